@@ -1,0 +1,336 @@
+"""One connectome per subject, checked once."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .compiled import kernel, read_only
+from .edges import count_regions, edges_among, to_matrix
+from .layout import read_edges
+from .names import find_regions, listing, subject_key
+
+# In a smaller graph, a subject can lack every edge by chance.
+_FEWEST_EDGES_TO_CALL_EMPTY = 15
+
+
+class Cohort:
+    """The connectomes of a study, with the names and confounds that belong to them.
+
+    A triangular matrix is mirrored and the diagonal is ignored. NaN marks a missing edge.
+    scikit-learn's splitters slice a cohort like an array, and its confounds go with the slice.
+    Float vectors and memory-mapped arrays are read in place, never copied or changed.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_subjects, n_regions, n_regions) or (n_subjects, n_edges)
+        Matrices, or vectors in nilearn's order with or without the diagonal. A list of
+        DataFrames is aligned by region name. At most 5,000 regions.
+    confounds : DataFrame, array of shape (n_subjects, n_confounds) or list of str, optional
+        Numbers or categories, or the names of columns of ``participants``.
+    regions : sequence of str or int, optional
+        The regions' names in the order of ``X``, or just their number.
+    subjects : sequence of shape (n_subjects,), optional
+        Ids. pandas objects indexed by them are matched by id instead of by position.
+    participants : DataFrame, optional
+        One row per subject. Estimators accept its column names in place of values.
+    notes : sequence of str, optional
+        What happened to the data so far, for the report.
+
+    Attributes
+    ----------
+    regions : list of str or None
+    subjects : list of str or None
+    confounds : DataFrame or None
+    participants : DataFrame or None
+    notes : list of str
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> upper = np.triu(np.random.default_rng(0).normal(size=(8, 3, 3)))
+    >>> Cohort(upper, regions=["a", "b", "c"])[:5]
+    Cohort(5 subjects, 3 regions)
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        confounds: Any = None,
+        regions: Any = None,
+        subjects: Any = None,
+        *,
+        participants: pd.DataFrame | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.subjects = None if subjects is None else [str(subject) for subject in subjects]
+        self.regions: list[str] | None = None
+        self.confounds: pd.DataFrame | None = None
+        self.participants: pd.DataFrame | None = None
+        self.notes = list(notes)
+        if regions is None or isinstance(regions, int | np.integer):
+            expected = regions
+        else:
+            self.regions = [str(region) for region in getattr(regions, "labels", regions)]
+            expected = len(self.regions)
+        if isinstance(X, Cohort):
+            raise TypeError("X is already a Cohort. To add confounds, use X.with_confounds(...).")
+
+        table = read_edges(X, expected, self.describe_subject)
+        self._values, self._columns = table.values, table.columns
+        self._rows = np.arange(len(table.values))
+        self._unsliced_subjects = self.subjects
+        if self.subjects is not None and len(self.subjects) != len(self):
+            raise ValueError(f"There are {len(self)} connectomes but {len(self.subjects)} ids.")
+        if table.regions is not None:
+            requested, self.regions = self.regions, table.regions
+            if requested is not None:
+                self._columns = self.with_regions(requested)._columns
+                self.regions = requested
+        elif self.regions is not None and expected != self.n_regions:
+            raise ValueError(
+                f"The connectomes have {self.n_regions} regions but {expected} are named. "
+                "Name each region once, without the background."
+            )
+        self._check_values()
+        if participants is not None:
+            self.participants = self.align(participants, "participants")
+        if confounds is not None:
+            self.confounds = self._confound_table(confounds)
+
+    @property
+    def n_regions(self) -> int:
+        """The number of regions."""
+        return count_regions(len(self._columns))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(n_subjects, n_edges)."""
+        return len(self._rows), len(self._columns)
+
+    @property
+    def edges(self) -> np.ndarray:
+        """A new array of shape (n_subjects, n_edges), in ``np.tril_indices(n, -1)`` order."""
+        return self._values[np.ix_(self._rows, self._columns)]
+
+    @property
+    def matrices(self) -> np.ndarray:
+        """A new array of shape (n_subjects, n_regions, n_regions), with a zero diagonal."""
+        return to_matrix(self.edges)
+
+    @property
+    def storage(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(values, rows, columns): edge e of subject s is ``values[rows[s], columns[e]]``."""
+        # Pickling, as for a worker process, makes an array writeable again.
+        return read_only(self._values), read_only(self._rows), read_only(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        names = "" if self.confounds is None else f", confounds: {listing(self.confounds.columns)}"
+        return f"Cohort({len(self)} subjects, {self.n_regions} regions{names})"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.edges, dtype)
+
+    def __getitem__(self, key: Any) -> "Cohort":
+        """Select subjects by position or mask, without copying their connectomes."""
+        if isinstance(key, pd.Series) and key.dtype == bool:
+            key = self.align(key, "The mask")
+        chosen = np.atleast_1d(np.arange(len(self))[key])
+        part = copy.copy(self)
+        part._rows = self._rows[chosen]
+        if self.subjects is not None:
+            part.subjects = [self.subjects[at] for at in chosen]
+        if self.confounds is not None:
+            part.confounds = self.confounds.iloc[chosen]
+        if self.participants is not None:
+            part.participants = self.participants.iloc[chosen]
+        return part
+
+    def with_confounds(self, confounds: Any) -> "Cohort":
+        """Return this cohort with other confounds.
+
+        Parameters
+        ----------
+        confounds : DataFrame, array of shape (n_subjects, n_confounds), list of str or None
+            As in :class:`Cohort`.
+
+        Returns
+        -------
+        Cohort
+        """
+        changed = copy.copy(self)
+        changed.confounds = None if confounds is None else self._confound_table(confounds)
+        return changed
+
+    def with_regions(self, regions: Sequence[str]) -> "Cohort":
+        """Return this cohort with the named regions only, in the given order.
+
+        Parameters
+        ----------
+        regions : sequence of str
+
+        Returns
+        -------
+        Cohort
+        """
+        found = find_regions(regions, self.regions or [])
+        absent = [name for name, at in zip(regions, found, strict=True) if at is None]
+        if absent:
+            raise ValueError(
+                f"The cohort lacks the regions {listing(absent)}; it has "
+                f"{listing(self.regions or ['no names'], 3)}. Use the same atlas throughout."
+            )
+        changed = copy.copy(self)
+        changed._columns = self._columns[edges_among(np.array(found))]
+        changed.regions = list(regions)
+        return changed
+
+    def align(self, values: Any, what: str) -> Any:
+        """Put one value or row per subject in the cohort's order.
+
+        Parameters
+        ----------
+        values : Series, DataFrame, array-like of shape (n_subjects, ...) or str
+            A string names a column of ``participants``. A pandas index of subject ids is
+            matched by id; anything else goes by position.
+        what : str
+            What to call the values in an error message.
+
+        Returns
+        -------
+        Series, DataFrame or ndarray
+        """
+        if isinstance(values, str):
+            return self._participant_columns([values])[values]
+        if isinstance(values, pd.Series | pd.DataFrame):
+            values = self._match_index(values, what)
+        else:
+            values = np.asarray(values)
+        if values.ndim == 0 or len(values) != len(self):
+            raise ValueError(
+                f"{what} has {len(values) if values.ndim else 'no'} rows, but there are "
+                f"{len(self)} connectomes: the numbers of samples are inconsistent. "
+                "Give one row per subject."
+            )
+        return values
+
+    def describe_subject(self, position: int) -> str:
+        """Name the subject at a position, for a message."""
+        if self.subjects is not None and position < len(self.subjects):
+            return f"subject {self.subjects[position]}"
+        return f"the subject at index {position}"
+
+    def _match_index(self, values: Any, what: str) -> Any:
+        index = values.index
+        numbered = pd.api.types.is_integer_dtype(index)
+        if self.subjects is None or isinstance(index, pd.MultiIndex):
+            self._check_same_order(index, what)
+            return values
+        keys = pd.Index([subject_key(label) for label in index])
+        own = pd.Index([subject_key(subject) for subject in self.subjects])
+        if keys.equals(own):
+            return values
+        if numbered and any(np.array_equal(index, rows) for rows in (range(len(own)), self._rows)):
+            return values
+        if own.isin(keys).all():
+            if not keys.is_unique:
+                raise ValueError(
+                    f"{what} repeats the ids {listing(index[keys.duplicated()].unique())} in "
+                    "another order than the cohort. Put its rows in the cohort's order."
+                )
+            return values.iloc[keys.get_indexer(own)]
+        known = keys.isin([subject_key(subject) for subject in self._unsliced_subjects or ()])
+        if numbered and not known.all():
+            self._check_same_order(index, what)
+            return values
+        absent = np.array(self.subjects)[~own.isin(keys)]
+        raise ValueError(
+            f"{what} is indexed by ids but has no row for the subjects {listing(absent)}. Before "
+            "any splitting, put it in the cohort's order: values.loc[cohort.subjects]. "
+            "To go by position instead, pass values.to_numpy()."
+        )
+
+    def _check_same_order(self, index: pd.Index, what: str) -> None:
+        for table in (self.confounds, self.participants):
+            if table is None or not table.attrs.get("own_index", True) or table.index.equals(index):
+                continue
+            if len(index) == len(table) and index.isin(table.index).all():
+                raise ValueError(
+                    f"{what} has the same pandas index as the cohort's table, but in another "
+                    "order. Put both in the order of the connectomes."
+                )
+
+    def _participant_columns(self, names: list[str]) -> pd.DataFrame:
+        if self.participants is None:
+            raise ValueError(
+                f"The cohort has no participants table to take {listing(names)} from. "
+                "Pass the values themselves."
+            )
+        absent = [name for name in names if name not in self.participants]
+        if absent:
+            raise ValueError(
+                f"The participants table has no column {listing(absent)}. "
+                f"Its columns are {listing(self.participants.columns, 20)}."
+            )
+        return self.participants[names]
+
+    def _confound_table(self, confounds: Any) -> pd.DataFrame:
+        if isinstance(confounds, str):
+            confounds = [confounds]
+        names_only = isinstance(confounds, list | tuple) and all(
+            isinstance(name, str) for name in confounds
+        )
+        columns = () if self.participants is None else self.participants.columns
+        # One string per subject is a categorical confound, unless the strings name columns.
+        if names_only and (len(confounds) != len(self) or set(confounds) <= set(columns)):
+            return self._participant_columns(list(confounds))
+        if isinstance(confounds, pd.Series | pd.DataFrame | dict):
+            table = self.align(pd.DataFrame(confounds), "confounds")
+        else:
+            table = pd.DataFrame(confounds)
+            self.align(table.to_numpy(), "confounds")
+            table.columns = [f"confound {at + 1}" for at in range(table.shape[1])]
+            table.attrs["own_index"] = False
+        return table.rename(columns=str).infer_objects()
+
+    def _check_values(self) -> None:
+        values, _, columns = self.storage
+        n_infinite, n_missing, n_nonzero = _tally(values, columns).T
+        if n_infinite.any():
+            subject = int(np.flatnonzero(n_infinite)[0])
+            pair = np.argwhere(np.isinf(self[subject].matrices[0]))[0]
+            first, second = (self.regions[at] if self.regions else f"region {at}" for at in pair)
+            raise ValueError(
+                f"The edge between {first} and {second} is infinite for "
+                f"{self.describe_subject(subject)}, as after the Fisher z of a correlation of ±1 "
+                "or the log of zero. Check for duplicated regions, or set the edge to NaN."
+            )
+        empty = n_missing == len(columns)
+        if len(columns) >= _FEWEST_EDGES_TO_CALL_EMPTY:
+            empty |= n_nonzero == 0
+        if empty.any():
+            raise ValueError(
+                f"There is no data for {listing(map(self.describe_subject, np.flatnonzero(empty)))}"
+                ": every edge is missing or zero. Recompute the connectome or remove the subject."
+            )
+
+
+@kernel
+def _tally(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Count each subject's infinite, missing and non-zero edges."""
+    counts = np.empty((len(values), 3), np.int64)
+    for subject in range(len(values)):
+        row = values[subject]
+        infinite = missing = nonzero = 0
+        for edge in range(len(columns)):
+            size = abs(row[edge] if len(columns) == len(row) else row[columns[edge]])
+            infinite += size == np.inf
+            missing += size != size
+            nonzero += size > 0
+        counts[subject, 0], counts[subject, 1], counts[subject, 2] = infinite, missing, nonzero
+    return counts

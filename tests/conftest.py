@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+matplotlib.use("Agg")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    folder = os.environ.get("NILEARN_SBLR_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("NILEARN_SBLR_TEST_DATA does not point at the folder of reference data")
+    return Path(folder).resolve()

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
 
 from .atlas import Atlas
+from .names import listing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from nilearn.reporting import HTMLReport
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,24 @@ class Subnetwork:
         """The hub's zero-based position in the connectome."""
         return int(self.nodes[np.argmax(self.strengths)])
 
+    @property
+    def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(first, second, weight) of each edge, strongest first; the ends index ``nodes``."""
+        first, second = np.nonzero(np.triu(self.weights, 1))
+        weights = self.weights[first, second]
+        order = np.argsort(-np.abs(weights), kind="stable")
+        return first[order], second[order], weights[order]
+
+    @property
+    def direction(self) -> str:
+        """What the signs of the weights say, such as ``"higher in ADHD than in Control"``."""
+        higher, lower = (self.weights > 0).any(), (self.weights < 0).any()
+        if higher == lower:
+            return "mixed" if higher else ""
+        if self.contrast is None:
+            return "positive" if higher else "negative"
+        return self.contrast.positive if higher else self.contrast.negative
+
 
 class Subnetworks(Sequence[Subnetwork]):
     """What a method found, strongest first. It may be empty.
@@ -136,8 +159,75 @@ class Subnetworks(Sequence[Subnetwork]):
             matrix[np.ix_(subnetwork.nodes, subnetwork.nodes)] += subnetwork.weights
         return matrix
 
-    def to_frame(self, level: str = "subnetworks") -> pd.DataFrame:
-        """Tabulate the result."""
-        return pd.DataFrame(
-            [{"regions": s.regions, "hub": s.hub, "p_value": s.p_value, **s.details} for s in self]
-        )
+    def __repr__(self) -> str:
+        lines = [f"Subnetworks: {len(self) or 'none'} among {len(self.atlas)} regions"]
+        for number, found in enumerate(self, 1):
+            facts = [f"{len(found.nodes)} regions", f"hub {found.hub}", found.direction]
+            if found.p_value is not None:
+                facts.append(f"p = {found.p_value:.3g}")
+            if found.frequency is not None:
+                facts.append(f"frequency {found.frequency:.2f}")
+            lines.append(f"{number:>3}. {', '.join(filter(None, facts))}")
+            lines.append(f"     {listing(found.regions)}")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str | None:
+        if not self:
+            return None
+        table = self.to_frame().assign(regions=[listing(found.regions) for found in self])
+        return table.to_html(index=False, float_format="{:.3g}".format, na_rep="")
+
+    def to_frame(self, level: str = "subnetworks", network: Any = None) -> pd.DataFrame:
+        """Tabulate the result. Subnetworks count from 1, as in figures, and nodes from 0.
+
+        Parameters
+        ----------
+        level : {"subnetworks", "regions", "edges"}, default="subnetworks"
+            What a row is. A region or an edge has a row for each subnetwork that holds it.
+        network : Cohort or array of shape (n_regions, n_regions), optional
+            With ``level="regions"``, add each region's strength, eigenvector centrality and
+            participation coefficient in this network or in the cohort's mean network, from its
+            positive weights. It needs the ``bct`` extra.
+
+        Returns
+        -------
+        DataFrame
+        """
+        from . import result_tables
+
+        tables = {
+            "subnetworks": result_tables.subnetwork_table,
+            "regions": result_tables.region_table,
+            "edges": result_tables.edge_table,
+        }
+        if level not in tables:
+            raise ValueError(f"level must be one of {listing(tables)}, not {level!r}.")
+        table = tables[level](self)
+        if network is None:
+            return table
+        if level != "regions":
+            raise ValueError("Network measures describe regions. Use level='regions'.")
+        return table.join(result_tables.network_measures(network, self.atlas), on="node")
+
+    def plot(self) -> "Figure":
+        """Draw a glass brain for each subnetwork, or a circle if the atlas has no coordinates.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from .plotting import plot_subnetworks
+
+        return plot_subnetworks(self)
+
+    def view(self) -> "HTMLReport":
+        """Make a 3-D view that rotates, works offline and shows in a notebook.
+
+        Returns
+        -------
+        nilearn.reporting.HTMLReport
+            ``save_as_html(path)`` writes it.
+        """
+        from .reporting import build_view
+
+        return build_view(self)

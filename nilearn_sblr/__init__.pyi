@@ -1,3 +1,6 @@
+from .adapters.electrophysiology import from_mne as from_mne
+from .adapters.functional import from_nilearn as from_nilearn
+from .adapters.structural import from_structural as from_structural
 from .atlas import Atlas as Atlas
 from .atlas import load_atlas as load_atlas
 from .cohort import Cohort as Cohort

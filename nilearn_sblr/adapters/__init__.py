@@ -1,0 +1,1 @@
+"""From what other tools produce to a Cohort."""

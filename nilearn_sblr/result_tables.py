@@ -45,7 +45,7 @@ def region_table(subnetworks: Subnetworks) -> pd.DataFrame:
         strengths, degrees = found.strengths, np.count_nonzero(found.weights, axis=0)
         rows += [
             (number, found.nodes[at], rank == 0, degrees[at], strengths[at])
-            for rank, at in enumerate(np.argsort(-strengths, kind="stable"))
+            for rank, at in enumerate(found.ranking)
         ]
     table = pd.DataFrame(rows, columns=list(types)).astype(types)
     places = subnetworks.atlas.to_frame()

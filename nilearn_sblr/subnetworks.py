@@ -88,6 +88,11 @@ class Subnetwork:
         return np.abs(self.weights).sum(axis=0)
 
     @property
+    def ranking(self) -> np.ndarray:
+        """Positions in ``nodes`` by falling strength, so the hub's comes first."""
+        return np.argsort(-self.strengths, kind="stable")
+
+    @property
     def hub(self) -> str:
         """The name of the region with the largest strength."""
         return self.regions[int(np.argmax(self.strengths))]
@@ -114,6 +119,14 @@ class Subnetwork:
         if self.contrast is None:
             return "positive" if higher else "negative"
         return self.contrast.positive if higher else self.contrast.negative
+
+    @property
+    def certainty(self) -> str:
+        """The p-value and the selection frequency in words, where the method gives them."""
+        facts = [] if self.p_value is None else [f"family-wise p = {self.p_value:.3g}"]
+        if self.frequency is not None:
+            facts.append(f"selected in {self.frequency:.0%} of resamples")
+        return ", ".join(facts)
 
 
 class Subnetworks(Sequence[Subnetwork]):
@@ -162,11 +175,8 @@ class Subnetworks(Sequence[Subnetwork]):
     def __repr__(self) -> str:
         lines = [f"Subnetworks: {len(self) or 'none'} among {len(self.atlas)} regions"]
         for number, found in enumerate(self, 1):
-            facts = [f"{len(found.nodes)} regions", f"hub {found.hub}", found.direction]
-            if found.p_value is not None:
-                facts.append(f"p = {found.p_value:.3g}")
-            if found.frequency is not None:
-                facts.append(f"frequency {found.frequency:.2f}")
+            size = f"{len(found.nodes)} regions"
+            facts = [size, f"hub {found.hub}", found.direction, found.certainty]
             lines.append(f"{number:>3}. {', '.join(filter(None, facts))}")
             lines.append(f"     {listing(found.regions)}")
         return "\n".join(lines)

@@ -159,6 +159,15 @@ class Atlas:
             table[["x", "y", "z"]] = self.coords
         return table
 
+    def require_coords(self) -> np.ndarray:
+        """Return ``coords``, or say how to get them."""
+        if self.coords is None:
+            raise ValueError(
+                "The atlas has no coordinates. Fit with an atlas that has them, such as a label "
+                "image or a table with x, y and z, or draw a circle plot instead."
+            )
+        return self.coords
+
     def _check_coords(self, coords: np.ndarray) -> None:
         if coords.shape[1:] != (3,):
             raise ValueError(f"coords has shape {coords.shape}. Give x, y and z for each region.")

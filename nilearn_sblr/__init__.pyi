@@ -1,9 +1,11 @@
 from .adapters.electrophysiology import from_mne as from_mne
+from .adapters.files.load import load_cohort as load_cohort
 from .adapters.functional import from_nilearn as from_nilearn
 from .adapters.structural import from_structural as from_structural
 from .atlas import Atlas as Atlas
 from .atlas import load_atlas as load_atlas
 from .cohort import Cohort as Cohort
+from .sicers import SICERS as SICERS
 from .subnetworks import Subnetwork as Subnetwork
 from .subnetworks import Subnetworks as Subnetworks
 

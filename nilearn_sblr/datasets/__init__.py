@@ -1,3 +1,4 @@
 """Simulated cohorts."""
 
+from .sicers_paper import make_sicers_cohort as make_sicers_cohort
 from .structural import make_structural_cohort as make_structural_cohort

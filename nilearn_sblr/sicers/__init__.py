@@ -1,0 +1,5 @@
+"""SICERS: dense subnetworks of covariate-related edges, tested by permutation."""
+
+from .estimator import SICERS
+
+__all__ = ["SICERS"]

@@ -1,0 +1,204 @@
+"""The default method: a scan over the nested subgraphs that peeling leaves."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..edges import count_regions, edges_among, to_matrix
+from .delineation import FEWEST_NODES, likelihoods, polish, split
+from .edge_model import EdgeModel, sum_edges
+from .kernels import UNIT, locate, peel, scatter, weigh
+from .result import Candidate, Search, p_values, shift_p_value
+
+_GUARD_MAPS = 255
+_MOST_GUARD_VALUES = 2**26
+_OUTLIER = 1.5 * UNIT  # a standardised z of 2.5
+_SMALLEST_SPREAD = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class _Null:
+    """The mean and spread of the log total at each sign and size, and each map's best score."""
+
+    mean: np.ndarray
+    spread: np.ndarray
+    best: np.ndarray
+
+    @classmethod
+    def learn(cls, totals: np.ndarray, observed: np.ndarray) -> "_Null":
+        # The observed map counts as one of the maps, which keeps the test exact.
+        logs = _log(np.concatenate([totals, observed[None]]))
+        mean, spread = logs.mean(axis=0), np.maximum(logs.std(axis=0), _SMALLEST_SPREAD)
+        return cls(mean, spread, ((logs[:-1] - mean) / spread)[..., FEWEST_NODES - 1 :].max((1, 2)))
+
+    def score(self, totals: np.ndarray, side: int, sizes: np.ndarray) -> np.ndarray:
+        return (_log(totals) - self.mean[side, sizes - 1]) / self.spread[side, sizes - 1]
+
+
+def _log(totals: np.ndarray) -> np.ndarray:
+    return np.log(totals + np.float32(UNIT))
+
+
+def _summarise(
+    signs: np.ndarray, n_kept: int, z: np.ndarray, first: int
+) -> tuple[np.ndarray, np.ndarray]:
+    weights = weigh(z, True)
+    totals, _ = peel(weights, signs, count_regions(z.shape[1]))
+    return totals, weights[: max(n_kept - first, 0)].copy()
+
+
+def scan(
+    model: EdgeModel,
+    signs: tuple[int, ...],
+    significance: float,
+    n_perm: int,
+    seeds: np.random.SeedSequence,
+    **progress: Any,
+) -> Search:
+    """Find subnetworks one at a time, until the best of each sign is not significant."""
+    n_kept = int(np.clip(_MOST_GUARD_VALUES // model.n_edges, 40, _GUARD_MAPS))
+    summarise = functools.partial(_summarise, np.array(signs), n_kept)
+    summaries, whole_brain = zip(*model.permute(summarise, n_perm, seeds, **progress), strict=True)
+    totals, noise = (np.concatenate(part) for part in zip(*summaries, strict=True))
+    shifts = np.concatenate(whole_brain)
+    if model.cohort.n_regions < FEWEST_NODES:
+        return Search([], np.zeros(n_perm), shifts)
+    state = _Scan(model, signs, significance, totals, noise, shifts, seeds.spawn(1)[0])
+    return Search(state.run(), state.null.best, shifts)
+
+
+class _Scan:
+    """The observed map, less the subnetworks that have been found so far."""
+
+    def __init__(
+        self,
+        model: EdgeModel,
+        signs: tuple[int, ...],
+        significance: float,
+        totals: np.ndarray,
+        noise: np.ndarray,
+        shifts: np.ndarray,
+        seed: np.random.SeedSequence,
+    ) -> None:
+        self.model, self.signs, self.significance = model, signs, significance
+        self.noise, self.shifts, self.rng = noise, shifts, np.random.default_rng(seed)
+        self.n_nodes = model.cohort.n_regions
+        self.sizes = np.arange(FEWEST_NODES, self.n_nodes + 1)
+        self.z, self.total = model.observed.copy(), model.total.copy()
+        # Subnetworks of one sign share no node, so that a remnant of one cannot pass as another.
+        self.free = np.ones((len(signs), self.n_nodes), bool)
+        self.null = _Null.learn(totals, self._peel(weigh(self.z[None], True))[0][0])
+
+    def run(self) -> list[Candidate]:
+        candidates, open_sides = [], list(range(len(self.signs)))
+        while open_sides:
+            paths = {side: self._path(side) for side in open_sides}
+            side = max(paths, key=lambda at: self._scores(self.null, paths[at][1], at).max())
+            candidate = self._test(side, *paths[side])
+            if candidate is None:
+                open_sides.remove(side)
+                continue
+            edges = edges_among(candidate.nodes)
+            significant = candidate.p_value <= self.significance
+            # Centring can make a set stand out that merely lacks the effect of the rest.
+            if self.signs[side] * np.nansum(self.model.observed[edges]) > 0:
+                candidates.append(candidate)
+                if significant:
+                    self.total -= sum_edges(self.model.residuals, edges[~np.isnan(self.z[edges])])
+                    self.z[edges] = np.nan
+            self.free[side, candidate.nodes] = False
+            if not significant:
+                open_sides.remove(side)
+        return candidates
+
+    def _peel(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return peel(weights, np.array(self.signs), self.n_nodes)
+
+    def _scores(self, null: _Null, totals: np.ndarray, side: int) -> np.ndarray:
+        return null.score(totals[side, FEWEST_NODES - 1 :], side, self.sizes)
+
+    def _path(self, side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the weights that are left to one sign, and their peeling."""
+        shift = self.model.test(self.total)[0]
+        # Against a real shift of the whole brain, a subnetwork has to stand out from zero.
+        opposed = (
+            shift * self.signs[side] < 0
+            and shift_p_value(self.shifts, shift, (1, -1)) <= self.significance
+        )
+        weights = weigh(self.z[None], not opposed)
+        free = self.free[side]
+        if not free.all():
+            weights *= np.outer(free, free)[np.tri(self.n_nodes, k=-1, dtype=bool)]
+        totals, ranks = self._peel(weights)
+        return weights[0], totals[0], ranks[0, side].astype(np.intp)
+
+    def _guards(self, side: int, weights: np.ndarray, totals: np.ndarray) -> list[_Null]:
+        """Return two nulls in which edges may have true effects, but lie at random.
+
+        One shuffles the observed weights. The other keeps the correlated noise of real
+        permutations, and scatters over it the strong edges that the observed map has in excess.
+        """
+        usable = (
+            ~np.isnan(self.z)
+            & np.outer(*[self.free[side]] * 2)[np.tri(self.n_nodes, k=-1, dtype=bool)]
+        )
+        places = np.flatnonzero(usable).astype(np.uint32)
+        excess = []
+        for sign in self.signs:
+            strong = np.sort(weights[sign * weights > _OUTLIER] * sign)
+            usual = np.count_nonzero(sign * self.noise[:40] > _OUTLIER) / self.noise[:40].size
+            excess.append(sign * strong[round(usual * self.model.n_edges) :])
+        guards = []
+        for maps, values in (
+            (np.zeros_like(self.noise), weights[weights != 0]),
+            (self.noise * usable, np.concatenate(excess)),
+        ):
+            if len(values):
+                scatter(maps, values, places, self.rng.integers(2**63))
+                guards.append(_Null.learn(self._peel(maps)[0], totals))
+        return guards
+
+    def _test(
+        self, side: int, weights: np.ndarray, totals: np.ndarray, ranks: np.ndarray
+    ) -> Candidate | None:
+        """Choose the nodes of the best subnetwork on a path, and test exactly those."""
+        if not totals[side, -1]:
+            return None
+        sign, scores = self.signs[side], self._scores(self.null, totals, side)
+        best, guards = scores.max(), []
+        if p_values(self.null.best, best) <= self.significance:
+            guards = self._guards(side, weights, totals)
+
+        def test(total: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            # No set may beat the scan's maximum, which is all that the permutations searched.
+            score = np.minimum(self.null.score(total, side, sizes), best)
+            p = p_values(self.null.best, score)
+            for guard in guards:
+                ceiling = self._scores(guard, totals, side).max()
+                guarded = p_values(guard.best, np.minimum(guard.score(total, side, sizes), ceiling))
+                p = np.maximum(p, np.where(guarded > 1 / (len(guard.best) + 1), guarded, 0))
+            return score, p
+
+        p = test(totals[side, FEWEST_NODES - 1 :], self.sizes)[1]
+        allowed = max(p.min(), self.significance if guards else 0)
+        centre, scale = locate(self.z)
+        effects = to_matrix(np.nan_to_num(sign * (self.z - centre) / scale))
+        effects *= np.outer(*[self.free[side]] * 2)
+        peak = np.argmax(np.where(p <= allowed, scores, -np.inf))
+        fits = likelihoods(effects, ranks)[FEWEST_NODES - 1 :]
+        size = self.sizes[np.argmax(np.where(p <= allowed, fits, -np.inf)[: peak + 1])]
+        options = [ranks[:size]]
+        if guards:
+            part = split(effects, options[0])
+            options = [polish(effects, part), part, *options]
+        for nodes in options:
+            total = np.maximum(sign * weights[edges_among(nodes)], 0).sum(keepdims=True)
+            score, p = test(total.astype(np.float32), np.array([len(nodes)]))
+            if p[0] <= allowed:
+                break
+        nodes = nodes[self.free[side, nodes]]
+        if len(nodes) < FEWEST_NODES:
+            return None
+        return Candidate(np.sort(nodes), float(score[0]), float(p[0]), sign)

@@ -9,7 +9,7 @@ from scipy import sparse
 from ..cohort import Cohort
 from ..layout import check_region_count
 from ..names import find_regions, listing
-from .values import average_directions, with_edges
+from .values import average_directions, name_subjects, with_edges
 
 
 def from_structural(
@@ -59,10 +59,10 @@ def from_structural(
         cohort = counts if confounds is None else counts.with_confounds(confounds)
 
     edges, notes = cohort.edges.astype(float, copy=False), []
-    negative = np.flatnonzero((edges < 0).any(axis=1))
-    if len(negative):
+    negative = (edges < 0).any(axis=1)
+    if negative.any():
         raise ValueError(
-            f"There are negative values for {listing(map(cohort.describe_subject, negative))}, so "
+            f"There are negative values for {name_subjects(cohort, negative)}, so "
             "these are not streamline counts. Use them as they are, without log or region sizes."
         )
     if region_sizes is not None:

@@ -23,13 +23,18 @@ def with_edges(cohort: Cohort, edges: np.ndarray, notes: Sequence[str]) -> Cohor
     return changed
 
 
+def name_subjects(cohort: Cohort, mask: Any) -> str:
+    """List the subjects in a mask, for a message."""
+    return listing(cohort.describe_subject(int(at)) for at in np.flatnonzero(mask))
+
+
 def with_fisher_z(cohort: Cohort) -> Cohort:
     """Replace correlations by their Fisher z."""
     edges = cohort.edges
-    beyond = np.flatnonzero((np.abs(edges) > 1 + 1e-6).any(axis=1))
-    if len(beyond):
+    beyond = (np.abs(edges) > 1 + 1e-6).any(axis=1)
+    if beyond.any():
         raise ValueError(
-            f"The values of {listing(map(cohort.describe_subject, beyond))} go beyond ±1, so they "
+            f"The values of {name_subjects(cohort, beyond)} go beyond ±1, so they "
             "are not correlations. If they are Fisher z already, turn fisher_z off."
         )
     with np.errstate(divide="ignore"):  # Cohort names the subject and edge of a correlation of ±1
@@ -48,7 +53,7 @@ def without_flat_regions(cohort: Cohort) -> Cohort:
         if np.count_nonzero(zero) < cohort.n_regions // 2:
             continue
         silent = ~to_matrix(size > rounding).any(axis=0) & to_matrix(zero).any(axis=0)
-        lost = to_edges(silent[:, None] | silent)
+        lost = to_edges(np.logical_or.outer(silent, silent))
         # Where other edges are often zero too, as after thresholding, zero is a measurement.
         if not lost.all() and zero[~lost].mean() < 0.05:
             own[lost], own_flat[:] = np.nan, silent
@@ -59,7 +64,7 @@ def describe_gaps(cohort: Cohort, gaps: np.ndarray) -> str:
     """Say which regions lack a signal in whom, from a mask of shape (n_subjects, n_regions)."""
     names = cohort.regions or [f"region {at}" for at in range(cohort.n_regions)]
     regions = listing(names[at] for at in np.flatnonzero(gaps.any(axis=0)))
-    subjects = listing(map(cohort.describe_subject, np.flatnonzero(gaps.any(axis=1))))
+    subjects = name_subjects(cohort, gaps.any(axis=1))
     return f"Regions without a signal were marked as missing: {regions}, in {subjects}."
 
 

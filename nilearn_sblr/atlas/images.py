@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from nibabel.affines import apply_affine
 
-from ..names import listing
 from .regions import Atlas
 from .tables import atlas_from_table, name_ids, read_names
 
@@ -70,7 +69,7 @@ def _from_maps(image: Any, labels: Any) -> Atlas:
     for at, name in enumerate(atlas.labels):
         weights = np.abs(np.nan_to_num(maps[..., at]))
         if not weights.any():
-            raise ValueError(f"The map of {listing([name])} is empty. Remove it from the atlas.")
+            raise ValueError(f"The map of {name} is empty. Remove it from the atlas.")
         core = weights >= weights.max() / 2
         centre = np.average(np.argwhere(core), axis=0, weights=weights[core])
         coords[at] = apply_affine(image.affine, centre)

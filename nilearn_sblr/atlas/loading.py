@@ -1,6 +1,7 @@
 """One entrance for every kind of atlas."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -48,6 +49,26 @@ def load_atlas(spec: Any, labels: Any = None) -> Atlas:
     >>> load_atlas("desikan_killiany").labels[33]
     'L_insula'
     """
+    if isinstance(spec, Atlas) and labels is None:
+        return spec
+    atlas = _read(spec, labels)
+    if atlas.coords is None or _plausibly_mni(atlas.coords):
+        return atlas
+    warnings.warn(
+        "The atlas's positions are not millimetres in MNI space, so they are left out, and "
+        "circle plots stand in for glass brains. For those, give the atlas in MNI space.",
+        stacklevel=2,
+    )
+    return replace(atlas, coords=None)
+
+
+def _plausibly_mni(coords: np.ndarray) -> bool:
+    """Notice metres, voxel indices and far-off origins, while leaving room for scalp sensors."""
+    reach = np.abs(coords).max()
+    return bool(1 < reach < 150) and not (coords.min() >= 0 and len(coords) > 20)
+
+
+def _read(spec: Any, labels: Any) -> Atlas:
     if isinstance(spec, str) and spec in builtin.NILEARN_SPHERES:
         spec = builtin.nilearn_spheres(spec)
     if _is_image(spec):
@@ -60,8 +81,6 @@ def load_atlas(spec: Any, labels: Any = None) -> Atlas:
         return _from_nilearn_atlas(spec, labels)
     if labels is not None:
         raise ValueError("This atlas has its own names. Labels go with an image or coordinates.")
-    if isinstance(spec, Atlas):
-        return spec
     if isinstance(spec, str) and spec in builtin.DESIKAN_KILLIANY:
         return builtin.desikan_killiany(spec)
     return _from_named_regions(spec)
@@ -107,7 +126,7 @@ def _from_nilearn_atlas(bunch: Mapping[str, Any], labels: Any) -> Atlas:
         labels = bunch.get("lut", bunch.get("labels"))
     if "rois" in bunch:
         coords = bunch["rois"][["x", "y", "z"]].to_numpy()
-        atlas = load_atlas(coords, labels)
+        atlas = _read(coords, labels)
     else:
         if isinstance(labels, pd.DataFrame) and "difumo_names" in labels:
             labels = labels["difumo_names"]
@@ -123,7 +142,7 @@ def _from_masker(masker: Any, labels: Any) -> Atlas:
     """Read the masker's parameters, which survive cloning, and keep the regions it extracted."""
     given = masker.get_params(deep=False)
     if given.get("seeds") is not None:
-        return load_atlas(np.array(given["seeds"], float), labels)
+        return _read(np.array(given["seeds"], float), labels)
     if _is_image(given.get("maps_img")):
         return _from_image(given["maps_img"], labels)
     image = given.get("labels_img")

@@ -9,22 +9,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..adapters.files.delimited import column_key, naming, read_table, to_numbers
 from ..names import listing, repeated
 from .anatomy import hemisphere_in
 from .regions import Atlas
 
 # The headings that tools use for each column, the preferred one first.
 _HEADINGS = {
-    "id": ("index", "id", "roi label", "value", "roi", "label"),
-    "name": ("name", "label", "labels", "names", "region", "region name", "roi name", "roi"),
+    "id": ("index", "id", "roilabel", "value", "roi", "label"),
+    "name": ("name", "label", "labels", "names", "region", "regionname", "roiname", "roi"),
     "hemisphere": ("hemisphere", "hemi"),
     "lobe": ("lobe",),
-    "network": ("network", "network label"),
-    "x": ("x", "mni x", "x mni", "r"),
-    "y": ("y", "mni y", "y mni", "a"),
-    "z": ("z", "mni z", "z mni", "s"),
+    "network": ("network", "networklabel"),
+    "x": ("x", "mnix", "xmni", "r"),
+    "y": ("y", "mniy", "ymni", "a"),
+    "z": ("z", "mniz", "zmni", "s"),
 }
 _BACKGROUND = re.compile(r"background|unknown|\?\?\?", re.IGNORECASE)
+# A line of a look-up table: the id, the name (after a short one, in MRtrix) and any colours.
+_LOOK_UP = re.compile(r"(\d+)\s+(?:[LR]\.\S+\s+(?=[A-Za-z]))?(.+?)(?:(?:\s+\d+){3,4})?")
 
 
 def region_table(source: Any) -> pd.DataFrame:
@@ -34,6 +37,8 @@ def region_table(source: Any) -> pd.DataFrame:
     elif isinstance(source, Mapping):
         by_id = all(str(key).isdigit() for key in source)
         source = pd.DataFrame({"id": list(source), "name": source.values()} if by_id else source)
+    elif isinstance(source, pd.Series) and source.index.name:
+        source = source.to_frame("name")
     elif not isinstance(source, pd.DataFrame):
         names = [name.decode() if isinstance(name, bytes) else name for name in source]
         if not all(np.isscalar(name) for name in names):
@@ -43,21 +48,26 @@ def region_table(source: Any) -> pd.DataFrame:
 
 
 def _recognise_columns(source: pd.DataFrame) -> pd.DataFrame:
-    given = {re.sub(r"[\W_]+", " ", str(head)).strip().casefold(): head for head in source}
-    source = source.dropna(how="all").reset_index(drop=True)
+    named_index = source.index.name is not None and source.index.name not in source
+    source = source.dropna(how="all").reset_index(drop=not named_index)
+    given = {column_key(heading): heading for heading in source}
     table = pd.DataFrame(index=source.index)
     for column, headings in _HEADINGS.items():
         for heading in filter(given.__contains__, headings):
-            values = source[given[heading]]
-            numbers = pd.to_numeric(values, errors="coerce")
+            text = source[given[heading]].astype("string").fillna("").str.strip().astype(object)
+            numbers = to_numbers(text)
             if column in ("x", "y", "z"):
+                if numbers is None:
+                    raise ValueError(f"The atlas table's {given[heading]} must hold only numbers.")
                 table[column] = numbers
-            elif column == "id" and (numbers % 1 == 0).all():
+            elif column == "id" and numbers is not None and (numbers % 1 == 0).all():
                 table[column] = numbers.astype(int)
-            elif column == "id" or (column == "name" and numbers.notna().all()):
+            elif heading == "index":
+                raise ValueError("The atlas table's index must hold a whole number in every row.")
+            elif column == "id" or (heading != column == "name" and numbers is not None):
                 continue  # "label" and "roi" head ids in some tools and names in others
             else:
-                table[column] = values.astype("string").str.strip().fillna("").replace("n/a", "")
+                table[column] = text.replace("n/a", "")
             break
     # R and A are also colour channels, which come without an S.
     if not {"x", "y", "z"} <= set(table):
@@ -76,15 +86,22 @@ def _recognise_columns(source: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read_file(path: Path) -> pd.DataFrame:
-    if path.suffix.lower() in (".tsv", ".csv"):
-        return pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig")
-    lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
+    if path.suffix.lower() in (".tsv", ".csv", ".xlsx"):
+        return read_table(path, (*_HEADINGS["name"], "index", "x"))
+    with naming(path):
+        lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
     lines = [line for line in lines if line and not line.startswith("#")]
-    # A look-up table: the id, then the name (MRtrix puts a short one before it), then any colours.
-    rows = [re.fullmatch(r"(\d+)\s+(?:[LR]\.\S+\s+)?(.+?)((?:\s+\d+){3,4})?", s) for s in lines]
-    if all(rows):
-        return pd.DataFrame([(row[1], row[2]) for row in rows if row], columns=["id", "name"])
-    return pd.DataFrame({"name": lines})
+    rows = [row.groups() for row in map(_LOOK_UP.fullmatch, lines) if row]
+    if len(rows) <= len(lines) / 2:
+        return pd.DataFrame({"name": lines})
+    if len(rows) < len(lines):
+        odd = next(line for line in lines if not _LOOK_UP.fullmatch(line))
+        raise ValueError(
+            f"The line {odd!r} of {path} is not an id and a name. Start it with #, or save a "
+            "table that has headings as .tsv or .csv."
+        )
+    # MRtrix repeats an id for each of a region's spellings.
+    return pd.DataFrame(rows, columns=["id", "name"]).drop_duplicates("id")
 
 
 def read_names(source: Any, n_regions: int | None = None) -> pd.DataFrame:

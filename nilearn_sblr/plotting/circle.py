@@ -50,7 +50,7 @@ def plot_circle(subnetworks: Subnetworks, index: int = 0, axes: Axes | None = No
     }
     for side, span in spans.items() if two_sided else [(None, (90, -270))]:
         members = order if side is None else order[sides[order] == side]
-        bounds = np.linspace(*span, len(members) + 1)
+        bounds = np.linspace(span[0], span[1], len(members) + 1)
         angles[members] = (bounds[:-1] + bounds[1:]) / 2
         start = 0
         for group, run in itertools.groupby(groups[at] for at in members):
@@ -78,7 +78,7 @@ def anatomical_order(atlas: Atlas) -> np.ndarray:
     sides = [{"L": 0, "R": 2}.get(side, 1) for side in _sides(atlas)]
     ranks = [names.index(group) if group else len(names) for group in groups]
     depth = np.arange(len(atlas)) if atlas.coords is None else -atlas.coords[:, 1]
-    return np.lexsort((depth, ranks, sides))
+    return np.lexsort(np.array([depth, ranks, sides]))
 
 
 def _sides(atlas: Atlas) -> np.ndarray:

@@ -54,7 +54,7 @@ def save_figures(
     with style.context("default"):
         for name, size, draw in _figures(subnetworks, evidence):
             # The wide figures lay themselves out.
-            figure = Figure(size, layout=None if size == WIDE else "constrained")
+            figure = Figure(size, layout=None if size == WIDE else "compressed")
             draw(figure.add_axes((0, 0, 1, 1)) if size == WIDE else figure.add_subplot())
             save(name, figure)
 

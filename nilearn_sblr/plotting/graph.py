@@ -58,8 +58,8 @@ class GraphDrawing:
         bottom, top = _BOTTOM - 36, _TOP + 12
         axes.set(xlim=(self.left, self.right), ylim=(bottom, top), aspect="equal")
         axes.set_axis_off()
-        room = axes.get_position(original=True).size * axes.figure.bbox.size / axes.figure.dpi
-        self.points = 72 * min(room / (self.right - self.left, top - bottom))
+        pixels = np.multiply(axes.get_position(original=True).size, axes.figure.bbox.size)
+        self.points = min(pixels / (self.right - self.left, top - bottom)) * 72 / axes.figure.dpi
 
     def text(self, x: float, y: float, text: str, **style: object) -> None:
         """Write at the drawing's font size."""
@@ -85,8 +85,8 @@ class GraphDrawing:
         )
         self.axes.add_collection(edges, autolim=False)
         others, hub = places[self.ranked[1:]], places[self.ranked[0]]
-        self.axes.scatter(*others.T, (5.5 * unit) ** 2, INK, ec="white", lw=0.4 * unit, zorder=4)
-        self._mark_hub(*hub, scale)
+        self.axes.scatter(*others.T, s=(5.5 * unit) ** 2, c=INK, ec="w", lw=0.4 * unit, zorder=4)
+        self._mark_hub(hub[0], hub[1], scale)
 
     def name(self, places: np.ndarray) -> None:
         """Name the strongest nodes on each side, and add the key."""
@@ -118,13 +118,13 @@ class GraphDrawing:
 
     def _mark_hub(self, x: float, y: float, scale: float = 1.0) -> None:
         unit = self.points * scale
-        self.axes.scatter(x, y, (6.5 * unit) ** 2, HUB, "D", ec=INK, lw=0.6 * unit, zorder=5)
+        self.axes.scatter(x, y, (6.5 * unit) ** 2, HUB, marker="D", ec=INK, lw=0.6 * unit, zorder=5)
 
     def _add_key(self, n_named: int) -> None:
         y = _BOTTOM - 16
         bar = self.axes.inset_axes((-40, y - 2, 80, 4), transform=self.axes.transData)
         bar.set_in_layout(False)
-        ticks = [self.colors.norm.vmin or 0.0, 0.0, self.colors.norm.vmax or 0.0]
+        ticks = np.linspace(*self.colors.get_clim(), num=3).tolist()
         key = self.axes.figure.colorbar(self.colors, cax=bar, orientation="horizontal")
         key.set_ticks(ticks, labels=[f"{tick:.3g}".replace("-", "−") for tick in ticks])
         bar.tick_params(labelsize=0.9 * FONT * self.points, length=self.points, pad=self.points)

@@ -50,4 +50,4 @@ def axes_or_new(axes: Axes | None, size: tuple[float, float]) -> Axes:
         return axes
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=size, layout="constrained").add_subplot()
+    return pyplot.figure(figsize=size, layout="compressed").add_subplot()

@@ -130,7 +130,7 @@ def _text(value: Any) -> str:
         return str(value)
     if np.isnan(value):
         return ""
-    return f"{value:z.3g}" if abs(value) < 999 else f"{value:,.0f}"
+    return f"{value:z.3g}" if abs(float(value)) < 999 else f"{value:,.0f}"
 
 
 def _render(template: str, has_scenes: bool, **values: Any) -> HTMLReport:

@@ -70,6 +70,16 @@ def test_a_spreadsheet_with_a_title(tmp_path):
     assert any("NA is a category" in note for note in cohort.notes)
 
 
+def test_millions_errors_and_stray_words_in_numeric_columns(tmp_path):
+    cohort = load(
+        tmp_path, "id;icv;iq;age\n1;1.450.200;#DIV/0!;about 9\n2;998.000;97;8\n10;;99;7\n"
+    )
+    assert_array_equal(
+        cohort.participants[["icv", "iq"]].T, [[1450200, 998000, np.nan], [np.nan, 97, 99]]
+    )
+    assert "The column age was read as categories, as it holds 'about 9'." in cohort.notes
+
+
 def test_padded_codes_stay_categories_and_confounds_are_attached(tmp_path):
     cohort = load(tmp_path, "id,site\n1,01\n2,02\n10,11\n", confounds=["site"])
     assert cohort.confounds["site"].tolist() == ["01", "02", "11"]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...names import listing, repeated
 
-MISSING = {"", "n/a", "nan", "#n/a", "<na>"}
+MISSING = {"", "n/a", "nan", "<na>", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
 
 
 @contextmanager
@@ -84,7 +84,8 @@ def column_key(name: object) -> str:
 def _read_cells(path: Path) -> list[list[str]]:
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False)
-        return next((sheet.to_numpy().tolist() for sheet in sheets.values() if sheet.size), [])
+        tables = [sheet.fillna("").to_numpy().tolist() for sheet in sheets.values() if sheet.size]
+        return next((rows for rows in tables if len(rows[0]) > 1), tables[0] if tables else [])
     lines = path.read_text("utf-8-sig").splitlines(keepends=True)
     lines = [line for line in lines if not line.startswith(("# ", "sep="))]
     delimiter = find_delimiter(lines) or ("," if path.suffix.lower() in (".csv", ".tsv") else " ")
@@ -93,9 +94,13 @@ def _read_cells(path: Path) -> list[list[str]]:
 
 def to_numbers(column: pd.Series) -> pd.Series | None:
     """Read a column of text as numbers, with either decimal sign; None if it holds words."""
-    text = column.mask(column.str.casefold().isin([*MISSING, "na", "null", ".", "-"]))
+    text = column.mask(column.str.casefold().isin([*MISSING, "na", "null", ".", "-"]), "")
+    for mark in ",.\xa0\u202f":
+        # Millions show that a mark separates thousands.
+        if text.str.fullmatch(rf"-?\d{{1,3}}([{mark}]\d{{3}}){{2,}}([.,]\d+)?").any():
+            text = text.str.replace(mark, "")
     numbers = pd.to_numeric(text.str.replace(",", ".").str.replace("−", "-"), errors="coerce")
-    if (numbers.isna() != text.isna()).any() or (numbers.isna().all() and (column == "NA").any()):
+    if (numbers.isna() != (text == "")).any():
         return None
-    check_not_thousands(text.dropna().tolist(), ",")
+    check_not_thousands(text.tolist(), ",")
     return numbers

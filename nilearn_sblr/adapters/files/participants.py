@@ -123,6 +123,13 @@ def _ids(table: pd.DataFrame, column: str | None) -> list[str] | None:
     return ids
 
 
+def word_among_numbers(column: pd.Series) -> str | None:
+    """Return a value that keeps a column of mostly numbers from being numeric, if there is one."""
+    text = column.dropna().astype(str)
+    words = text[~text.str.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", case=False)]
+    return words.iloc[0] if 0 < len(words) <= len(text) / 2 else None
+
+
 def _typed(column: pd.Series, notes: list[str]) -> pd.Series:
     """Read a column of text as numbers or as categories, each spelt in one way."""
     is_code = column.str.fullmatch(r"0\d+").any()
@@ -136,6 +143,8 @@ def _typed(column: pd.Series, notes: list[str]) -> pd.Series:
     if len(changed):
         pairs = listing(f"{text!r} as {usual[text.casefold()]!r}" for text in changed)
         notes.append(f"In the column {column.name}, spellings were unified: {pairs}.")
+    if word := word_among_numbers(unified):
+        notes.append(f"The column {column.name} was read as categories, as it holds {word!r}.")
     if "na" in usual:
         notes.append(f"In the column {column.name}, NA is a category; a missing value is n/a.")
     return unified

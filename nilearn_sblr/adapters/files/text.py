@@ -33,7 +33,7 @@ def read_text(path: Path) -> Stored:
 
 def _read_rows(path: Path) -> tuple[Rows, str | None]:
     with path.open(encoding="utf-8-sig", buffering=1 << 20) as file:
-        lines = (line.rstrip("\n") for line in file if not re.match(r"#(?!N/A)|sep=| *$", line))
+        lines = (line.rstrip("\n") for line in file if not re.match(r"#[ #]|sep=| *$", line))
         head = list(islice(lines, 12))
         delimiter = find_delimiter(head)
         widest = max((len(_cells(line, delimiter)) for line in head), default=0)
@@ -84,11 +84,12 @@ def _is_word(cell: str) -> bool:
 
 def _as_labels(cells: list[str]) -> list[str] | None:
     """Return the cells as labels, if they are mostly words or are distinct whole numbers."""
-    labels = [cell.strip() for cell in cells]
+    labels = [" ".join(cell.split()) for cell in cells]
     if not all(labels):
         return None
-    if all(label.isdecimal() for label in labels):
-        return labels if len(set(labels)) == len(labels) else None
+    numbers = [label.removesuffix(".0") for label in labels]
+    if not _are_words(numbers):
+        return numbers if len(set(numbers)) == len(numbers) else None
     sample = labels[:: 1 + len(labels) // 8]
     return labels if 2 * sum(map(_is_word, sample)) > len(sample) else None
 
@@ -162,9 +163,13 @@ def _in_header_order(body: Rows, header: list[str], index: list[str]) -> Rows:
         return [body[at] for at in found]
     if not _are_words(header) and len(set(np.array(header, float) - np.array(index, float))) == 1:
         return body  # one side counts from 0 and the other from 1
+    pairs = (
+        f"{row!r} for {column!r}"
+        for row, column in zip(index, header, strict=True)
+        if row != column
+    )
     raise ValueError(
-        f"Its rows ({listing(index, 3)}) and columns ({listing(header, 3)}) name different "
-        "regions. Label both in the same way."
+        f"Its rows and columns name different regions: {listing(pairs, 3)}. Label both alike."
     )
 
 

@@ -15,12 +15,14 @@ from .style import FAINT, GREY, WIDE, axes_or_new, category_colors, literal
 _RADIUS = 82.0
 _BAND = 5.0
 _MOST_GROUPS = 20
+_MIDLINE_MM = 4.0
 
 
 def plot_circle(subnetworks: Subnetworks, index: int = 0, axes: Axes | None = None) -> Axes:
     """Draw one subnetwork on a circle of all regions, ordered by hemisphere and lobe.
 
-    An atlas without lobes is ordered by network, or else from front to back.
+    An atlas without lobes is ordered by network, or else from front to back. The subnetwork's
+    regions get more of the circle than the others.
 
     Parameters
     ----------
@@ -39,7 +41,9 @@ def plot_circle(subnetworks: Subnetworks, index: int = 0, axes: Axes | None = No
     drawing = GraphDrawing(axes, subnetworks, index, _RADIUS + _BAND, aside=80 if names else 0)
     colors = dict(zip(names, category_colors(len(names)), strict=True))
     angles, sides = np.empty(len(atlas)), _sides(atlas)
-    order = anatomical_order(atlas)
+    order, widths = anatomical_order(atlas), np.ones(len(atlas))
+    # Neighbours in a fine atlas would otherwise merge into one dot.
+    widths[nodes] = max(1, len(atlas) / max(2 * len(nodes), 16))
     # Each hemisphere goes down its own side, and the other regions lie between them at the bottom.
     two_sided = {"L", "R"} <= set(sides)
     middle = 360 * np.mean(sides == "")
@@ -50,7 +54,8 @@ def plot_circle(subnetworks: Subnetworks, index: int = 0, axes: Axes | None = No
     }
     for side, span in spans.items() if two_sided else [(None, (90, -270))]:
         members = order if side is None else order[sides[order] == side]
-        bounds = np.linspace(span[0], span[1], len(members) + 1)
+        ends = np.cumsum(np.r_[0, widths[members]])
+        bounds = np.interp(ends, (0, ends[-1]), span)
         angles[members] = (bounds[:-1] + bounds[1:]) / 2
         start = 0
         for group, run in itertools.groupby(groups[at] for at in members):
@@ -60,7 +65,7 @@ def plot_circle(subnetworks: Subnetworks, index: int = 0, axes: Axes | None = No
             axes.add_artist(Wedge((0, 0), _RADIUS + _BAND, low, high, width=_BAND, **look))
     radians = np.radians(angles[nodes])
     directions = np.column_stack([np.cos(radians), np.sin(radians)])
-    drawing.draw((_RADIUS - 4) * directions, bend=0.6)
+    drawing.draw((_RADIUS - 4) * directions, bend=0.9)
     drawing.name((_RADIUS + _BAND) * directions)
     if two_sided:
         drawing.text(-30, 96, "L", color=GREY)
@@ -84,7 +89,8 @@ def anatomical_order(atlas: Atlas) -> np.ndarray:
 def _sides(atlas: Atlas) -> np.ndarray:
     if any(atlas.hemispheres) or atlas.coords is None:
         return np.array(atlas.hemispheres)
-    return np.select([atlas.coords[:, 0] < 0, atlas.coords[:, 0] > 0], ["L", "R"], "")
+    x = atlas.coords[:, 0]
+    return np.select([x < -_MIDLINE_MM, x > _MIDLINE_MM], ["L", "R"], "")
 
 
 def _groups(atlas: Atlas) -> tuple[list[str], list[str]]:

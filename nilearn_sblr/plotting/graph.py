@@ -70,7 +70,8 @@ class GraphDrawing:
         """Draw nodes at ``places`` (n_nodes, 2), and edges that ``bend`` towards the origin."""
         start, end = places[self.first, None], places[self.second, None]
         along = np.linspace(0, 1, 24 if bend else 2)[:, None]
-        middle = (1 - bend) * (start + end) / 2
+        length = np.linalg.norm(end - start, axis=-1, keepdims=True) / (2 * self.column)
+        middle = (1 - bend * np.sqrt(length)) * (start + end) / 2
         curves = (1 - along) ** 2 * start + 2 * along * (1 - along) * middle + along**2 * end
         unit = self.points * scale * np.clip((12 / len(places)) ** 0.3, 0.45, 1)
         strength = np.abs(self.weights) / np.abs(self.weights).max(initial=np.finfo(float).tiny)

@@ -36,7 +36,6 @@ def plot_scores(evidence: Evidence, index: int = 0, axes: Axes | None = None) ->
     if outcome is None:
         axes = _chart(axes, label, "Subjects")
         _histogram(axes, scores, color=_MAIN)
-        axes.axvline(0, color=GREY, ls="--", lw=1)
         return axes
     axes = _chart(axes, evidence.outcome_name, label)
     if outcome.dtype.kind in "iuf":

@@ -5,7 +5,13 @@ from .adapters.structural import from_structural as from_structural
 from .atlas import Atlas as Atlas
 from .atlas import load_atlas as load_atlas
 from .cohort import Cohort as Cohort
+from .sblr.estimators import SBLRClassifier as SBLRClassifier
+from .sblr.estimators import SBLRClassifierCV as SBLRClassifierCV
+from .sblr.estimators import SBLRRegressor as SBLRRegressor
+from .sblr.estimators import SBLRRegressorCV as SBLRRegressorCV
 from .sicers import SICERS as SICERS
+from .sicers import detect_subnetworks as detect_subnetworks
+from .sicers import refine_subnetwork as refine_subnetwork
 from .subnetworks import Subnetwork as Subnetwork
 from .subnetworks import Subnetworks as Subnetworks
 

@@ -31,6 +31,11 @@ class ConnectomeEstimator(BaseEstimator):
         tags.target_tags.required = True
         return tags
 
+    def __sklearn_clone__(self) -> Any:
+        # Cloning would unfit a masker given as the atlas, and lose the regions that it dropped.
+        twin = super().__sklearn_clone__()
+        return twin.set_params(atlas=self.atlas) if "atlas" in vars(self) else twin
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "subnetworks_")
 
@@ -68,7 +73,8 @@ class ConnectomeEstimator(BaseEstimator):
     def _training_cohort(self, X: Any, confounds: Any) -> Cohort:
         """Read the input of ``fit``, and set ``atlas_`` to its regions in its order."""
         # A fit that fails must not leave an earlier result beside the new regions.
-        vars(self).pop("subnetworks_", None)
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
         atlas = None if self.atlas is None else load_atlas(self.atlas)
         cohort = _as_cohort(X, confounds, None if atlas is None else len(atlas))
         self.named_regions_ = atlas is not None or cohort.regions is not None

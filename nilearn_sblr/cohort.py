@@ -167,6 +167,17 @@ class Cohort:
         changed.confounds = None if confounds is None else self._confound_table(confounds)
         return changed
 
+    def without_tables(self) -> "Cohort":
+        """Return the connectomes alone, without ids, confounds or participants.
+
+        Returns
+        -------
+        Cohort
+        """
+        bare = copy.copy(self)
+        bare.subjects = bare._unsliced_subjects = bare.confounds = bare.participants = None
+        return bare
+
     def with_regions(self, regions: Sequence[str]) -> "Cohort":
         """Return this cohort with the named regions only, in the given order.
 

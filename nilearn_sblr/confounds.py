@@ -62,11 +62,11 @@ class ConfoundEncoder:
         """Return the design without an intercept, shape (n_subjects, n_columns)."""
         given = () if cohort.confounds is None else cohort.confounds.columns
         absent = [name for name in self.levels if name not in given]
-        if absent and absent == list(self.levels) and len(given) == len(absent):
-            # Bare arrays have no names to match, so they go by position.
-            if _is_bare(absent) or _is_bare(list(given)):
-                assert cohort.confounds is not None
-                return self.encode(cohort.with_confounds(cohort.confounds.set_axis(absent, axis=1)))
+        all_renamed = 0 < len(absent) == len(self.levels) == len(given)
+        # Bare arrays have no names to match, so they go by position.
+        if all_renamed and (_is_bare(absent) or _is_bare(list(given))):
+            assert cohort.confounds is not None
+            return self.encode(cohort.with_confounds(cohort.confounds.set_axis(absent, axis=1)))
         if absent:
             raise ValueError(
                 f"The model was fitted with the confounds {listing(absent)} and cannot predict "

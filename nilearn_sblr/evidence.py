@@ -38,10 +38,12 @@ class Evidence:
     statistic_label : str
         What ``null`` and ``observed`` hold.
     tuning : DataFrame or None
-        Columns ``l1_ratio``, ``alpha``, ``loss``, ``loss_se`` and ``chosen``.
+        Columns ``l1_ratio``, ``alpha``, ``loss``, ``loss_se``, ``chosen`` and ``contrast``.
     held_out : DataFrame or None
         Predictions for subjects that their model did not see. Columns ``contrast`` (one curve
         each), ``observed`` (bool for classes, float for scores) and ``predicted``.
+    subjects : list of str or None
+        The ids that go with ``outcome`` and ``scores``.
     """
 
     method: str
@@ -59,3 +61,4 @@ class Evidence:
     statistic_label: str = ""
     tuning: pd.DataFrame | None = None
     held_out: pd.DataFrame | None = None
+    subjects: list[str] | None = None

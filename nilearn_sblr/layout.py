@@ -54,7 +54,7 @@ def read_edges(X: Any, n_regions: int | None, describe: Callable[[int], str]) ->
         raise ValueError(
             "X must be a Cohort, matrices of shape (subjects, regions, regions) or vectors of "
             f"shape (subjects, edges), but it is {type(X).__name__} of shape "
-            f"{getattr(X, 'shape', '()')}. Read files with load_cohort, and pass one subject as [x]."
+            f"{getattr(X, 'shape', '()')}. Read files with load_cohort; pass one subject as [x]."
         )
     if len(X.shape) == 3:
         if X.shape[0] == X.shape[1] != X.shape[2]:

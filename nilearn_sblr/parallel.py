@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
+import numpy as np
 from joblib import Parallel, delayed
+from sklearn.utils import check_random_state
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -24,6 +26,13 @@ def _thread_pools() -> ThreadpoolController:
 def one_blas_thread() -> AbstractContextManager[Any]:
     """Hold BLAS to one thread, so that sums, and so results, do not depend on ``n_jobs``."""
     return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def draw_seed(random_state: Any) -> int:
+    """Draw the one seed from which a fit's tasks derive theirs."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31))
 
 
 def map_tasks(

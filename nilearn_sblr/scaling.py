@@ -1,6 +1,7 @@
 """Edge standardisation, learnt from training subjects only."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,13 @@ from .names import listing
 
 MAX_MISSING_SHARE = 0.2
 _TILE = 64
+_BLOCK_VALUES = 2**21
+
+
+def blocks_of(edges: np.ndarray, n_subjects: int) -> list[np.ndarray]:
+    """Cut edges into blocks that take a few megabytes once standardised."""
+    step = max(1, _BLOCK_VALUES // n_subjects)
+    return [edges[first : first + step] for first in range(0, len(edges), step)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +50,39 @@ class EdgeScaler:
         """Which edges take part, shape (n_edges,)."""
         return self.scale > 0
 
-    def standardise(self, cohort: Cohort, edges: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def standardise(
+        self, cohort: Cohort, edges: np.ndarray | slice = slice(None), out: np.ndarray | None = None
+    ) -> np.ndarray:
         """Return the chosen edges as float32 of shape (n_chosen, n_subjects)."""
         values, rows, columns = cohort.storage
         scale = self.scale[edges]
         inverse = np.divide(1.0, scale, out=np.zeros_like(scale), where=scale > 0)
-        standardised = np.empty((len(scale), len(rows)), np.float32)
+        standardised = np.empty((len(scale), len(rows)), np.float32) if out is None else out
         columns, mean = (read_only(np.ascontiguousarray(a[edges])) for a in (columns, self.mean))
         _standardise(values, rows, columns, mean, inverse, standardised)
         return standardised
+
+    def combine(
+        self, cohort: Cohort, weights: np.ndarray, edges: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Sum the standardised ``edges`` (default all): (..., n_chosen) gives (..., n_subjects)."""
+        used = np.flatnonzero(np.atleast_2d(weights).any(axis=0))
+        total = np.zeros((*weights.shape[:-1], len(cohort)))
+        for block in blocks_of(used, len(cohort)):
+            chosen = block if edges is None else edges[block]
+            total += weights[..., block] @ self.standardise(cohort, chosen)
+        return total
+
+    def summing(self, cohort: Cohort) -> Callable[[np.ndarray], np.ndarray]:
+        """Return a function from subjects' float32 weights to all standardised edges' sums.
+
+        It reads the cohort in place.
+        """
+        values, rows, columns = cohort.storage
+        centre = np.zeros(values.shape[1], values.dtype)
+        centre[columns] = self.mean
+        gain = np.divide(1.0, self.scale, out=np.zeros(len(columns)), where=self.usable)
+        return functools.partial(_weighted_sums, values, rows, columns, centre, gain)
 
     def describe(self, regions: Sequence[str]) -> list[str]:
         """Say what is left out or imputed, for the report."""
@@ -171,3 +203,36 @@ def _standardise(
                 target = out[first_edge + edge, first_subject:]
                 for subject in range(height):
                     target[subject] = tile[subject, edge]
+
+
+@kernel
+def _weighted_sums(
+    values: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    centre: np.ndarray,
+    gain: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    sums = np.zeros(len(centre), values.dtype)
+    last, zero = len(rows) - 1, values.dtype.type(0)
+    # Four subjects to a pass; the last pass repeats a subject with no weight.
+    for at in range(0, len(rows), 4):
+        ra, rb = rows[at], rows[min(at + 1, last)]
+        rc, rd = rows[min(at + 2, last)], rows[min(at + 3, last)]
+        wa, wb = weights[at], weights[at + 1] if at + 1 <= last else zero
+        wc = weights[at + 2] if at + 2 <= last else zero
+        wd = weights[at + 3] if at + 3 <= last else zero
+        for column in range(len(centre)):
+            a, b = values[ra, column] - centre[column], values[rb, column] - centre[column]
+            c, d = values[rc, column] - centre[column], values[rd, column] - centre[column]
+            sums[column] += (
+                wa * (a if a == a else zero)
+                + wb * (b if b == b else zero)
+                + wc * (c if c == c else zero)
+                + wd * (d if d == d else zero)
+            )
+    result = np.empty(len(columns))
+    for edge in range(len(columns)):
+        result[edge] = gain[edge] * sums[columns[edge]]
+    return result

@@ -1,0 +1,1 @@
+"""Symmetric bilinear regression: estimators → path → solver → kernels."""

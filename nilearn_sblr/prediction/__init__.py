@@ -1,0 +1,1 @@
+"""What the predictive methods share: all are linear in the standardised edges."""

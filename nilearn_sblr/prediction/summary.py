@@ -1,0 +1,117 @@
+"""What the report says of a predictive fit."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..edges import to_edges
+from ..evidence import Evidence
+from ..names import listing
+from .study import Study
+from .training import Fit, HeldOut, Training
+
+if TYPE_CHECKING:
+    from .model import EdgeModel
+
+
+def held_out_scores(training: Training, held_out: list[HeldOut]) -> tuple[np.ndarray, np.ndarray]:
+    """Return each split's AUC or R², of the full model and of the confounds alone."""
+    parts = [(training[split.rows], split) for split in held_out]
+    return (
+        np.array([part.score(split.predicted) for part, split in parts]),
+        np.array([part.score(split.from_confounds) for part, split in parts]),
+    )
+
+
+def summarise(model: "EdgeModel", study: Study, fits: list[Fit], scores: np.ndarray) -> Evidence:
+    """Gather the evidence behind a model whose other attributes are set."""
+    cohort, names = study.trainings[0].cohort, [contrast.name for contrast in study.contrasts]
+    methods, references = model._describe()
+    opening = (
+        f"Connectomes of {len(cohort):,} {'scans' if study.grouped else 'subjects'} and "
+        f"{cohort.n_regions} regions were related to {study.name} ({listing(names, 20)}) with "
+        "nilearn_sblr. Each edge was standardised within the training subjects. "
+    )
+    if study.encoder.levels:
+        opening += f"Unpenalised confounds: {listing(study.encoder.levels, 50)}. "
+    coef = np.atleast_2d(to_edges(model.coef_))
+    tuning = [
+        fit.tuning.assign(contrast=name)
+        for name, fit in zip(names, fits, strict=True)
+        if fit.tuning is not None
+    ]
+    null = fits[0].attributes.get("null_scores_") if len(fits) == 1 else None
+    return Evidence(
+        method=model._method,
+        outcome_name=study.name,
+        outcome=np.array(study.labels)[study.outcome] if study.labels else study.outcome,
+        subjects=cohort.subjects,
+        scores=scores,
+        edge_map=coef[0] if len(coef) == 1 else np.abs(coef).max(axis=0),
+        edge_label="coefficient" if len(coef) == 1 else "largest |coefficient|",
+        certainty=_certainty(model, study, fits),
+        notes=[
+            *cohort.notes,
+            *model.scaler_.describe(model.atlas_.labels),
+            *study.encoder.describe(),
+        ],
+        methods=opening + methods,
+        references=references,
+        null=null,
+        observed=None if null is None else np.array([np.nanmean(model.held_out_scores_)]),
+        statistic_label=f"held-out {_measure(study)}",
+        tuning=pd.concat(tuning, ignore_index=True) if tuning else None,
+        held_out=_held_out_table(study, fits) if fits[0].held_out else None,
+    )
+
+
+def _measure(study: Study) -> str:
+    return "R²" if study.classes is None else "AUC"
+
+
+def _certainty(model: "EdgeModel", study: Study, fits: list[Fit]) -> list[str]:
+    single = (
+        "A single fit changes with the sample, and has no p-value: use StabilitySelection "
+        "for a result to publish."
+    )
+    if not fits[0].held_out:
+        return ["No subjects were held out, so this fit has no measure of performance.", single]
+    sentences = []
+    full, alone = np.atleast_2d(model.held_out_scores_), np.atleast_2d(model.confound_scores_)
+    for at, (contrast, fit) in enumerate(zip(study.contrasts, fits, strict=True)):
+        sentence = f"Held-out {_measure(study)} for {contrast.name}: {_spread(full[at])}"
+        if study.encoder.levels:
+            sentence += f"; the confounds alone reach {_spread(alone[at])}"
+        if "p_value_" in fit.attributes:
+            n_permutations = len(fit.attributes["null_scores_"])
+            sentence += f"; p = {fit.attributes['p_value_']:.3g} from {n_permutations} permutations"
+        sentences.append(sentence + ".")
+    if model._tuned_on_held_out:
+        sentences += [
+            "The same subjects chose the penalty, so this is somewhat optimistic.",
+            single,
+        ]
+    return sentences
+
+
+def _spread(scores: np.ndarray) -> str:
+    scores = scores[~np.isnan(scores)]
+    if len(scores) < 2:
+        return f"{scores[0]:.2f}" if len(scores) else "undefined, as the test sets are too small"
+    return f"{scores.mean():.2f} (SD {scores.std(ddof=1):.2f} over {len(scores)} splits)"
+
+
+def _held_out_table(study: Study, fits: list[Fit]) -> pd.DataFrame:
+    """Tabulate every held-out prediction; averaging a subject's would flatter the model."""
+    tables = []
+    for contrast, training, fit in zip(study.contrasts, study.trainings, fits, strict=True):
+        rows = np.concatenate([split.rows for split in fit.held_out])
+        predicted = np.concatenate([split.predicted for split in fit.held_out])
+        columns = {
+            "contrast": contrast.name,
+            "observed": training.y[rows] == 1 if training.logistic else study.outcome[rows],
+            "predicted": study.centre + study.unit * predicted,
+        }
+        tables.append(pd.DataFrame(columns))
+    return pd.concat(tables, ignore_index=True)

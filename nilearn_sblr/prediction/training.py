@@ -1,0 +1,110 @@
+"""What a predictive method learns from, and what it hands back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from ..cohort import Cohort
+from ..scaling import EdgeScaler
+
+Split = tuple[np.ndarray, ...]
+
+
+@dataclass(eq=False)
+class Training:
+    """Connectomes with one coded outcome.
+
+    ``y`` is 0 or 1 if ``logistic``, else a standardised score. ``design`` is a column of ones
+    followed by the confounds. ``groups`` numbers the subjects that must stay together.
+    """
+
+    cohort: Cohort
+    y: np.ndarray
+    design: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray
+    logistic: bool
+
+    def __getitem__(self, rows: np.ndarray) -> "Training":
+        per_subject = (self.y, self.design, self.weights, self.groups)
+        y, design, weights, groups = (values[rows] for values in per_subject)
+        return Training(
+            self.cohort.without_tables()[rows], y, design, weights, groups, self.logistic
+        )
+
+    @cached_property
+    def scaler(self) -> EdgeScaler:
+        """The edges' standardisation, learnt from these subjects alone."""
+        return EdgeScaler.learn(self.cohort, self.weights)
+
+    @property
+    def shares(self) -> np.ndarray:
+        """The weights, summing to 1."""
+        return self.weights / self.weights.sum()
+
+    @property
+    def effective_size(self) -> float:
+        """The number of equally weighted subjects that would be as informative."""
+        return float(1 / np.sum(self.shares**2))
+
+    def whitening(self) -> np.ndarray:
+        """Return T such that ``design @ T`` is orthonormal under the weights, and of full rank."""
+        variances, axes = np.linalg.eigh(self.design.T * self.shares @ self.design)
+        real = variances > 1e-10
+        return axes[:, real] / np.sqrt(variances[real])
+
+    def losses(self, predictor: np.ndarray) -> np.ndarray:
+        """Return each subject's log loss or half squared error, for (..., n_subjects)."""
+        if self.logistic:
+            return (
+                np.log1p(np.exp(-np.abs(predictor))) + np.maximum(predictor, 0) - self.y * predictor
+            )
+        return (self.y - predictor) ** 2 / 2
+
+    def score(self, predictor: np.ndarray) -> float:
+        """Return the AUC or R² of a predictor of shape (n_subjects,); NaN if y is constant."""
+        if np.ptp(self.y) == 0:
+            return np.nan
+        if not self.logistic:
+            return float(1 - np.mean((self.y - predictor) ** 2) / self.y.var())
+        n_positive = self.y.sum()
+        wins = rankdata(predictor) @ self.y - n_positive * (n_positive + 1) / 2
+        return float(wins / (n_positive * (len(self.y) - n_positive)))
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One split's predictions for subjects left out, with and without the connectomes."""
+
+    rows: np.ndarray
+    predicted: np.ndarray
+    from_confounds: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A subnetwork before it has names."""
+
+    nodes: np.ndarray
+    weights: np.ndarray
+    frequency: float | None = None
+
+
+@dataclass(eq=False)
+class Fit:
+    """A model of one outcome: predictor = design @ linear + 2 × standardised edges @ coef.
+
+    Each of ``attributes`` becomes an attribute of the estimator.
+    """
+
+    coef: np.ndarray
+    linear: np.ndarray
+    found: list[Found]
+    attributes: dict[str, Any] = field(default_factory=dict)
+    tuning: pd.DataFrame | None = None
+    held_out: list[HeldOut] = field(default_factory=list)
+    converged: bool = True

@@ -1,0 +1,138 @@
+"""What the gradient over all edges says: which nodes should join, and where to start a clique."""
+
+import numpy as np
+
+from ..compiled import kernel
+from .descent import edge_at
+
+# A violation this slight gains less than any tolerance.
+_MARGIN = 1.01
+_GROWTH_PASSES = 3
+
+
+@kernel
+def _add_row(gradient: np.ndarray, node: int, amount: float, pull: np.ndarray) -> None:
+    """Add ``amount`` times one row of the gradient matrix to ``pull``."""
+    start = node * (node - 1) // 2
+    for other in range(node):
+        pull[other] += amount * gradient[start + other]
+    for other in range(node + 1, len(pull)):
+        pull[other] += amount * gradient[other * (other - 1) // 2 + node]
+
+
+@kernel
+def mark_entrants(
+    gradient: np.ndarray, components: np.ndarray, weights: np.ndarray, l1: float, marks: np.ndarray
+) -> int:
+    """Mark the zero nodes that would lower the objective, at most doubling each component."""
+    n_marked = 0
+    for h in range(len(weights)):
+        beta, pull = components[h], np.zeros(components.shape[1])
+        sizes, count = 0.0, 0
+        for node in range(len(beta)):
+            marks[h, node] = False
+            if beta[node] != 0:
+                _add_row(gradient, node, beta[node], pull)
+                sizes += abs(beta[node])
+                count += 1
+        for _ in range(count):
+            best, strongest = -1, _MARGIN * l1 * sizes
+            for node in range(len(beta)):
+                if beta[node] == 0 and not marks[h, node] and abs(pull[node]) > strongest:
+                    best, strongest = node, abs(pull[node])
+            if best < 0:
+                break
+            marks[h, best] = True
+            n_marked += 1
+    return n_marked
+
+
+@kernel
+def grow_clique(gradient: np.ndarray, edge: int, cohesion: float, beta: np.ndarray) -> float:
+    """Grow an edge into the direction ββᵀ with the best slope per unit of penalty; return that."""
+    high = int((1 + np.sqrt(1 + 8.0 * edge)) / 2)
+    low = edge - high * (high - 1) // 2
+    pull = np.zeros(len(beta))
+    for node in range(len(beta)):
+        beta[node] = node in (high, low)
+        if beta[node]:
+            _add_row(gradient, node, 1.0, pull)
+    slope, cost, sizes = float(gradient[edge]), 1 + cohesion, 2.0
+    for _ in range(_GROWTH_PASSES if cohesion > 0 and slope != 0 else 0):
+        for node in range(len(beta)):
+            old = beta[node]
+            rest, push = sizes - abs(old), pull[node] * cost / slope
+            new = np.sign(push) * max(abs(push) - rest, 0.0) / cohesion
+            if new != old:
+                slope += (new - old) * pull[node]
+                cost += (abs(new) - abs(old)) * rest + cohesion * (new * new - old * old) / 2
+                beta[node], sizes = new, rest + abs(new)
+                _add_row(gradient, node, new - old, pull)
+    return abs(slope) / cost
+
+
+@kernel
+def give_births(
+    gradient: np.ndarray,
+    components: np.ndarray,
+    weights: np.ndarray,
+    l1: float,
+    l2: float,
+    cohesion: float,
+) -> int:
+    """Start unused components on the steepest edges, apart from each other; return how many.
+
+    Zero is a fixed point of the paper's updates, so a warm path stays empty without this.
+    """
+    n_nodes = components.shape[1]
+    taken, n_born = np.zeros(n_nodes, np.bool_), 0
+    # A few at a time, so that the living can claim correlated edges first.
+    most = 2
+    for weight in weights:
+        most += weight != 0
+    most //= 2
+    for h in range(len(weights)):
+        if weights[h] != 0 or n_born == most:
+            continue
+        best, steepest = -1, _MARGIN * l1
+        for high in range(n_nodes):
+            for low in range(0 if taken[high] else high):
+                slope = abs(gradient[high * (high - 1) // 2 + low])
+                if slope > steepest and not taken[low]:
+                    # The ridge leaves a slope on edges already in use; a twin there is no find.
+                    for other in range(len(weights)):
+                        slope -= l2 * abs(
+                            weights[other] * components[other, high] * components[other, low]
+                        )
+                    if slope > steepest:
+                        best, steepest = edge_at(high, low), slope
+        if best < 0:
+            break
+        if grow_clique(gradient, best, cohesion, components[h]) <= _MARGIN * l1:
+            for node in range(n_nodes):
+                components[h, node] = 0
+            break
+        for node in range(n_nodes):
+            taken[node] |= components[h, node] != 0
+        n_born += 1
+    return n_born
+
+
+@kernel
+def claim_slots(
+    components: np.ndarray, marks: np.ndarray, slots: np.ndarray, n_stored: int, new: np.ndarray
+) -> int:
+    """Give the next rows to the edges that descent may visit; list them in ``new``."""
+    nodes, n_new = np.empty(components.shape[1], np.int64), 0
+    for h in range(len(components)):
+        count = 0
+        for node in range(len(nodes)):
+            if components[h, node] != 0 or marks[h, node]:
+                for other in nodes[:count]:
+                    edge = edge_at(node, other)
+                    if slots[edge] < 0:
+                        slots[edge], new[n_new] = n_stored + n_new, edge
+                        n_new += 1
+                nodes[count] = node
+                count += 1
+    return n_new

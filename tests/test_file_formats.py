@@ -160,7 +160,7 @@ def test_correlations_stay_as_stored_unless_asked_and_flat_parcels_are_missing(t
     plain, z = (load_cohort(tmp_path / "m.tsv", fisher_z=flag) for flag in (False, True))
     assert_allclose(plain.edges[0], correlations(3)[LOWER])
     assert_allclose(z.edges, np.arctanh(plain.edges))
-    assert "not Fisher z" in plain.notes[-1] and "to Fisher z" in z.notes[-1]
+    assert "not as Fisher z" in plain.notes[-1] and "to Fisher z" in z.notes[-1]
 
 
 def test_other_asymmetric_values_are_averaged_on_request(tmp_path):

@@ -11,6 +11,9 @@ from ..layout import check_region_count
 from ..names import find_regions, listing
 from .values import average_directions, name_subjects, with_edges
 
+DIVIDED_BY_SIZE = "Each streamline count was divided by the mean size of its two regions."
+LOGGED = "Streamline counts were transformed to log(1 + count)."
+
 
 def from_structural(
     counts: Any,
@@ -69,10 +72,10 @@ def from_structural(
         first, second = np.tril_indices(cohort.n_regions, -1)
         for own, sizes in zip(edges, _sizes(region_sizes, cohort), strict=True):
             own /= (sizes[first] + sizes[second]) / 2
-        notes.append("Each streamline count was divided by the mean size of its two regions.")
+        notes.append(DIVIDED_BY_SIZE)
     if log:
         np.log1p(edges, out=edges)
-        notes.append("Streamline counts were transformed to log(1 + count).")
+        notes.append(LOGGED)
     return with_edges(cohort, edges, notes)
 
 

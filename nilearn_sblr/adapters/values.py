@@ -10,6 +10,8 @@ from ..cohort import Cohort
 from ..edges import to_edges, to_matrix
 from ..names import listing
 
+TRANSFORMED_TO_Z = "Correlations were transformed to Fisher z."
+
 
 def with_edges(cohort: Cohort, edges: np.ndarray, notes: Sequence[str]) -> Cohort:
     """Return the same subjects and regions with other values and further notes."""
@@ -39,7 +41,7 @@ def with_fisher_z(cohort: Cohort) -> Cohort:
         )
     with np.errstate(divide="ignore"):  # Cohort names the subject and edge of a correlation of ±1
         np.arctanh(edges.clip(-1, 1, out=edges), out=edges)
-    return with_edges(cohort, edges, ["Correlations were transformed to Fisher z."])
+    return with_edges(cohort, edges, [TRANSFORMED_TO_Z])
 
 
 def without_flat_regions(cohort: Cohort) -> Cohort:

@@ -11,6 +11,8 @@ from ...names import listing
 from ..values import average_directions, has_two_directions, with_fisher_z, without_flat_regions
 from .stored import Stored
 
+STORED_AS_Z = "The files hold the Fisher z of correlations."
+STORED_AS_R = "The files hold correlations, which were read as they are, not as Fisher z."
 # Workbench writes the Fisher z of a correlation of 1 as 7.254.
 _DIAGONALS_OF_Z = (7.2543, np.inf)
 
@@ -48,23 +50,27 @@ class Assembler:
             cohort = without_flat_regions(cohort)
         if self.fisher_z and scale != "Fisher z":
             return with_fisher_z(cohort)
-        kind = {None: "", "Fisher z": ": they are Fisher z", "r": ": correlations, not Fisher z"}
-        cohort.notes.append(f"The files' values were read as stored{kind[scale]}.")
+        if scale is not None:
+            cohort.notes.append(STORED_AS_Z if scale == "Fisher z" else STORED_AS_R)
         return cohort
 
     def _regions(self, found: list[Stored], names: list[str] | None) -> Any:
-        if self.regions is None or isinstance(self.regions, int):
-            return names or self.regions
-        wanted = [str(name) for name in getattr(self.regions, "labels", self.regions)]
+        wanted = size = self.regions
+        if wanted is None or isinstance(wanted, int):
+            wanted = names or wanted
+        else:
+            wanted = [str(name) for name in getattr(wanted, "labels", wanted)]
+            size = len(wanted)
         if names is not None and names != wanted:
             raise ValueError(
                 "The files name their own regions. Leave 'regions' out, and reorder with "
                 "cohort.with_regions(names)."
             )
-        if found[0].values.shape[-2:] == (len(wanted) + 1,) * 2:
+        if size and found[0].regions is None and found[0].values.shape[-2:] == (size + 1,) * 2:
             raise ValueError(
-                f"The matrices have {len(wanted) + 1} rows but {len(wanted)} regions are named. "
-                "If MRtrix wrote them with -keep_unassigned, use the option 'drop_unassigned'."
+                f"The matrices have {size + 1} regions but the atlas has {size}. Use the atlas "
+                "they were made with or, if MRtrix wrote them with -keep_unassigned, the option "
+                "'drop_unassigned'."
             )
         return wanted
 

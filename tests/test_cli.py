@@ -1,0 +1,268 @@
+import json
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import nilearn_sblr
+from nilearn_sblr.cli import analyses, main
+from nilearn_sblr.plotting import figures
+from nilearn_sblr.reporting import page
+
+NAMES = [f"area {letter}" for letter in "abcdefghijklmnop"]
+CLIQUE = [2, 5, 7, 11]
+N = 80
+
+
+def write_study(folder, seed, sessions=("",)):
+    """Counts whose clique is stronger in patients, and after treatment."""
+    rng = np.random.default_rng(seed)
+    patient = np.arange(N) % 2
+    table = pd.DataFrame({"participant_id": [f"{at + 1:02}" for at in range(N)]}).assign(
+        group=np.where(patient, "patient", "control"),
+        score=patient + rng.normal(0, 0.3, N),
+        arm=np.where(patient, rng.choice(["early", "late"], N), "control"),
+        age=rng.uniform(20, 60, N).round(1),
+        site=rng.integers(1, 4, N),
+        iq=np.where(np.arange(N) == 6, np.nan, rng.integers(80, 130, N)),
+        dose=["unknown", *rng.integers(1, 4, N - 1)],
+        smoker=rng.choice(["yes", "no", "NA"], N),
+    )
+    folder.mkdir(exist_ok=True)
+    for at, subject in enumerate(table["participant_id"]):
+        for session in sessions:
+            values = rng.normal(4, 0.3, (len(NAMES), len(NAMES)))
+            values[np.ix_(CLIQUE, CLIQUE)] += 0.5 * (
+                session == "_ses-post" if session else patient[at]
+            )
+            counts = pd.DataFrame(np.triu(np.exp(values)).round(), NAMES, NAMES)
+            counts.to_csv(folder / f"sub-{subject}{session}_connectome.csv")
+    table.sample(frac=1, random_state=0).to_csv(folder / "participants.tsv", sep="\t", index=False)
+    return [folder, "--participants", folder / "participants.tsv"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return write_study(tmp_path_factory.mktemp("study"), 0)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, inputs, options, status=0):
+        returned = main([command, *inputs, *options.split()])
+        printed = capsys.readouterr()
+        assert returned == status, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing takes most of a small run's time, and the tests without this fixture cover it."""
+    monkeypatch.setattr(figures, "save_figures", lambda *_: None)
+    monkeypatch.setattr(page, "save_figures", lambda *_: None)
+
+
+def read(path):
+    return pd.read_csv(path, sep="\t")
+
+
+def found(folder):
+    return set(read(folder / "regions.tsv")["region"])
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+PLANTED = {NAMES[node] for node in CLIQUE}
+
+
+def test_sicers_gives_what_python_gives_and_records_it(run, study, tmp_path):
+    printed = run("sicers", study, "--target group --confounds age iq site --log --out a/b")
+    assert printed.err == "Warning: Subjects left out, without iq: 07.\n"
+    out = tmp_path / "a/b"
+    cohort = nilearn_sblr.from_structural(nilearn_sblr.load_cohort(study[0], study[2]))
+    cohort = cohort[cohort.participants["iq"].notna()]
+    confounds = cohort.participants[["age", "iq", "site"]].astype({"site": str})
+    expected = nilearn_sblr.SICERS(random_state=0).fit(cohort, "group", confounds).subnetworks_
+    assert found(out) == PLANTED
+    numbers = ["p_value", "effect_size"]
+    assert_allclose(read(out / "subnetworks.tsv")[numbers], expected.to_frame()[numbers])
+    assert "without iq: 07" in (out / "report.html").read_text("utf-8")
+    record = json.loads((out / "run.json").read_text())
+    assert record["seed"] == 0 and record["options"]["confounds"] == ["age", "iq", "site"]
+    assert record["versions"]["numpy"] == np.__version__
+    assert record["inputs"]["subjects"] == cohort.subjects
+    assert {out / name for name in [*record["files"], "run.json"]} == set(contents(out))
+    assert [path.name for path in tmp_path.iterdir()] == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("--target score", "score is a score"),
+        ("--target arm", "control (40), early"),
+        ("--target arm --levels control LATE --alternative greater", "higher in late"),
+        ("--target group --levels patient control --groups site", "lower in control"),
+        ("--target group --confounds dose smoker --categorical dose smoker", "higher in patient"),
+    ],
+)
+def test_sicers_designs(run, study, tmp_path, no_figures, options, said):
+    assert said in run("sicers", study, f"{options} --n-perm 200 --out out").out
+    assert found(tmp_path / "out") == PLANTED
+
+
+def test_paired_and_one_sample_designs(run, tmp_path, no_figures):
+    folder = write_study(tmp_path / "paired", 1, ["_ses-pre", "_ses-post"])[:1]
+    assert "--repeated" in run("sicers", folder, "--target session --out out", 1).err
+    printed = run(
+        "sicers", folder, "--repeated session --target session --levels pre post --out out"
+    )
+    assert found(tmp_path / "out") == PLANTED and "higher in post" in printed.out
+    pre, post = (nilearn_sblr.load_cohort(folder[0], session=name) for name in ("pre", "post"))
+    np.savez("change.npz", change=post.matrices - pre.matrices, regions=NAMES)
+    run("sicers", ["change.npz"], "--one-sample --out change")
+    assert found(tmp_path / "change") == PLANTED
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "--target COLUMN or --one-sample"),
+        ("--target diagnosis", "no column diagnosis. Its columns are"),
+        ("--target group --confounds group", "both the target and a confound"),
+        ("--target group --confounds dose", "also 'unknown'"),
+        ("--target smoker", "NA may be a category or a missing value"),
+        ("--target group --levels control patients", "control, patient, not"),
+        ("--target group --select rest", "as in task=rest"),
+        ("--target group --atlas desikan", "neither a file nor"),
+        ("--target group --atlas desikan_killiany", "match no single region"),
+        ("--target group --fisher-z", "not correlations"),
+        ("--target group --n-perm 5", "too few permutations"),
+        ("--target group --n-perm many", "--n-perm"),
+        ("--target group --colour", "No such option"),
+    ],
+)
+def test_a_mistake_is_one_line_and_writes_nothing(study, tmp_path, capsys, options, message):
+    assert main(["sicers", *study, "--out", tmp_path / "out", *options.split()]) in (1, 2)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("Error: ") and message in line
+    assert not any(tmp_path.iterdir())
+
+
+def test_earlier_results_and_other_files_are_safe(run, study, tmp_path, no_figures, monkeypatch):
+    out = tmp_path / "out"
+    run("sblr", study, "--target group --single-fit --out out")
+    (out / "figures/mine.png").write_text("mine")
+    before = contents(out)
+    assert "--overwrite" in run("sicers", ["absent"], "--target group --out out", 1).err
+    refused = run("sicers", study, f"--target group --overwrite --out {study[0]}", 1)
+    assert "not a folder of results" in refused.err
+
+    with monkeypatch.context() as patch:
+        write = analyses.write_results
+        patch.setattr(
+            analyses, "write_results", lambda *a: (write(*a), signal.raise_signal(signal.SIGINT))
+        )
+        for folder in ("out", "new"):
+            run("sicers", study, f"--target group --overwrite --out {folder}", 130)
+    assert contents(tmp_path) == before and not list(tmp_path.rglob(".partial*"))
+
+    run("sicers", study, "--target group --overwrite --out out")
+    assert (out / "figures/mine.png").read_text() == "mine" and not (out / "model.npz").exists()
+    (out / "model.npz").write_text("mine too")
+    before = contents(out)
+    assert "out_2" in run("sblr", study, "--target group --single-fit --overwrite --out out").out
+    assert contents(out) == before and (tmp_path / "out_2/model.npz").exists()
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "least"),
+    [
+        ("group", "--n-resamples 6", 0.9),
+        ("score", "--single-fit", 0.4),
+        ("arm", "--single-fit", 0.9),
+    ],
+)
+def test_a_model_is_replicated_as_it_was_trained(
+    run, study, tmp_path, no_figures, target, options, least
+):
+    run("sblr", study, f"--target {target} --confounds age site --log {options} --out fit")
+    assert len(found(tmp_path / "fit") & PLANTED) >= 3
+    other = write_study(tmp_path / "other", 2)
+    run("predict", ["fit", *other], f"--target {target} --out new")
+    scores = json.loads((tmp_path / "new/run.json").read_text())["scores"]
+    assert max(scores.values()) > least
+    cohort = nilearn_sblr.load_cohort(other[0], other[2], confounds=["age", "site"])
+    expected = nilearn_sblr.load_model("fit/model.npz").predict(
+        nilearn_sblr.from_structural(cohort)
+    )
+    assert read("new/predictions.tsv")["predicted"].tolist() == pytest.approx(expected.tolist())
+
+    run("predict", ["fit", other[0] / "sub-05_connectome.csv", *other[1:]], "--out one")
+    assert read("one/predictions.tsv")["predicted"].tolist() == pytest.approx(
+        [expected[cohort.subjects.index("05")]]
+    )
+    assert "cannot predict without" in run("predict", ["fit", other[0]], "--out none", 1).err
+
+
+def test_compare(run, study, tmp_path):
+    printed = run("compare", study, "--target group --cv 2 --out out")
+    assert "SBLR" in printed.out and len(read("out/comparison.tsv")) > 2
+    assert (tmp_path / "out/comparison.png").stat().st_size > 1000
+
+
+def test_the_demo_is_labelled_and_leaves_an_earlier_one_alone(run, tmp_path, no_figures):
+    (tmp_path / "nilearn_sblr_demo").mkdir()
+    (tmp_path / "nilearn_sblr_demo/report.html").write_text("earlier")
+    assert "nilearn_sblr_demo_2" in run("demo", [], "").out
+    out = tmp_path / "nilearn_sblr_demo_2"
+    assert "simulated" in (out / "report.html").read_text("utf-8")
+    assert found(out / "sblr") and found(out / "sicers")
+    assert (tmp_path / "nilearn_sblr_demo/report.html").read_text() == "earlier"
+
+
+def test_a_cluster_gives_the_same_result(run, study, tmp_path, no_figures):
+    distributed = pytest.importorskip("distributed")
+    run("sicers", study, "--target score --out here")
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        run("sicers", study, f"--target score --out there --scheduler {cluster.scheduler_address}")
+        assert cluster.scheduler.n_tasks > 0
+    pd.testing.assert_frame_equal(read("here/subnetworks.tsv"), read("there/subnetworks.tsv"))
+
+
+def test_help_imports_nothing_heavy():
+    script = (
+        "import sys; from nilearn_sblr.cli import main; main(['sicers', '--help']); "
+        "sys.exit(' '.join({'numpy', 'pandas', 'numba', 'sklearn'} & set(sys.modules)) or None)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "") and "--confounds" in done.stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_stops_a_long_run(study, tmp_path):
+    options = f"--target group --n-perm 5000000 --n-jobs 2 --out {tmp_path / 'out'}".split()
+    with subprocess.Popen(
+        [sys.executable, "-m", "nilearn_sblr", "sicers", *study, *options],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            process.stderr.read(1)  # the progress bar has appeared
+            process.send_signal(signal.SIGINT)
+            said = process.communicate(timeout=60)[1].decode()
+        finally:
+            process.kill()
+    assert process.returncode == 130 and "Traceback" not in said
+    assert not any(tmp_path.iterdir())

@@ -13,7 +13,7 @@ from nilearn.surface import SurfaceImage
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
-from nilearn_sblr import Atlas, load_atlas
+from nilearn_sblr import SICERS, Atlas, load_atlas
 
 AFFINE = np.array([[-10.0, 0, 0, 35], [0, 10, 0, -40], [0, 0, 10, -20], [0, 0, 0, 1]])
 NAMES = {3: "front_R", 7: "front_L", 40: "middle"}
@@ -270,6 +270,7 @@ def test_masker_names_follow_its_signals(image):
     atlas = load_atlas(masker)
     assert atlas.labels == [NAMES[round(value)] for value in signals[0]] == ["front_R", "middle"]
     assert clone(atlas) is atlas
+    assert load_atlas(clone(SICERS(atlas=masker)).atlas).labels == atlas.labels
     with pytest.raises(ValueError, match=r"load_atlas\(masker\)"):
         load_atlas(clone(masker)).matched_to(None, 2)
 

@@ -74,7 +74,8 @@ def _figures(
         yield f"{name}_circle", WIDE, partial(plot_circle, subnetworks, index)
         yield f"{name}_scores", SMALL, partial(plot_scores, evidence, index)
     matrix = partial(plot_matrix, subnetworks, evidence)
-    yield "matrix", SQUARE, matrix
+    if evidence.edge_map.any():
+        yield "matrix", SQUARE, matrix
     if 0 < sum(len(found.nodes) for found in subnetworks) < 0.7 * len(subnetworks.atlas):
         yield "matrix_selected", SQUARE, partial(matrix, selected_only=True)
     for name, draw in (("null", plot_null), ("tuning", plot_tuning), ("held_out", plot_held_out)):

@@ -85,9 +85,9 @@ class GraphDrawing:
             zorder=3,
         )
         self.axes.add_collection(edges, autolim=False)
-        others, hub = places[self.ranked[1:]], places[self.ranked[0]]
-        self.axes.scatter(*others.T, s=(5.5 * unit) ** 2, c=INK, ec="w", lw=0.4 * unit, zorder=4)
-        self._mark_hub(hub[0], hub[1], scale)
+        x, y = places[self.ranked].T
+        self.axes.scatter(x[1:], y[1:], (5.5 * unit) ** 2, INK, ec="w", lw=0.4 * unit, zorder=4)
+        self._mark_hub(x[0], y[0], scale)
 
     def name(self, places: np.ndarray) -> None:
         """Name the strongest nodes on each side, and add the key."""

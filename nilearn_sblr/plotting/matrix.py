@@ -48,12 +48,13 @@ def plot_matrix(
         rest = anatomical_order(subnetworks.atlas)
         order = np.r_[order, rest[~np.isin(rest, order)]]
     largest = np.max(np.abs(matrix), where=np.isfinite(matrix), initial=0) or 1.0
+    signed = (matrix < 0).any()  # red would claim a direction for F or an absolute value
 
     axes = axes_or_new(axes, SQUARE)
     image = axes.imshow(
         matrix[np.ix_(order, order)],
-        colormaps["RdBu_r"].with_extremes(bad=FAINT),
-        vmin=-largest,
+        colormaps["RdBu_r" if signed else "Purples"].with_extremes(bad=FAINT),
+        vmin=-largest if signed else 0,
         vmax=largest,
         interpolation_stage="data",
     )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 from sklearn.metrics import r2_score, roc_auc_score, roc_curve
 
 from ..evidence import Evidence
@@ -119,6 +120,9 @@ def plot_tuning(evidence: Evidence, axes: Axes | None = None) -> Axes:
     chosen = tuning[tuning["chosen"].astype(bool)]
     axes.scatter(chosen["alpha"], chosen["loss"], 110, "none", ec=INK, lw=1.5, label="chosen")
     axes.set_xscale("log")
+    decades = np.ptp(np.log10(axes.get_xlim()))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2 else (1,)))
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.tick_params(which="minor", labelbottom=False)
     axes.legend(frameon=False, fontsize=8)
     return axes

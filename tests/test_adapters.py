@@ -64,7 +64,7 @@ def test_zero_rows_of_computed_matrices_are_missing_unless_the_matrix_is_sparse(
     measure = ConnectivityMeasure(kind="correlation")
     matrices = measure.fit_transform(series)
     assert np.isnan(from_nilearn(measure, matrices).edges).sum() == 4
-    matrices[2, 3, 4] = matrices[2, 4, 3] = 0
+    matrices[2, [2, 3], 4] = matrices[2, 4, [2, 3]] = 0
     assert not np.isnan(from_nilearn(measure, matrices).edges).any()
 
 

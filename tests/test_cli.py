@@ -234,7 +234,12 @@ def test_a_cluster_gives_the_same_result(run, study, tmp_path, no_figures):
     distributed = pytest.importorskip("distributed")
     run("sicers", study, "--target score --out here")
     with distributed.LocalCluster(
-        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+        n_workers=1,
+        threads_per_worker=2,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address=None,
     ) as cluster:
         run("sicers", study, f"--target score --out there --scheduler {cluster.scheduler_address}")
         assert cluster.scheduler.n_tasks > 0
@@ -252,7 +257,7 @@ def test_help_imports_nothing_heavy():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_stops_a_long_run(study, tmp_path):
-    options = f"--target group --n-perm 5000000 --n-jobs 2 --out {tmp_path / 'out'}".split()
+    options = f"--target group --n-perm 500000 --n-jobs 2 --out {tmp_path / 'out'}".split()
     with subprocess.Popen(
         [sys.executable, "-m", "nilearn_sblr", "sicers", *study, *options],
         stderr=subprocess.PIPE,

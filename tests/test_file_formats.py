@@ -197,7 +197,10 @@ def test_several_measures_in_one_file_must_be_chosen(tmp_path):
 
 
 def test_a_sparse_matlab_matrix(tmp_path):
-    savemat(tmp_path / "m.mat", {"W": sparse.csc_array(counts()[0]), "xyz": np.ones((7, 3))})
+    savemat(
+        tmp_path / "m.mat",
+        {"W": sparse.csc_array(counts()[0]), "xyz": np.ones((7, 3)), "name": "sub-01"},
+    )
     assert_array_equal(load_cohort(tmp_path / "m.mat").matrices, counts()[:1])
 
 

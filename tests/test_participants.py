@@ -128,6 +128,7 @@ def test_everyone_left_out_is_named(tmp_path):
         (["NYU_0051_rois_2.tsv", "UM_1_0052_rois_2.tsv"], ["51", "52"]),
         (["pat_01_sc.tsv", "con_01_sc.tsv"], ["pat_01", "con_01"]),
         (["Subject001_Condition001.tsv", "Subject002_Condition001.tsv"], ["1", "2"]),
+        (["sub-01-counts.tsv", "sub-02-counts.tsv"], ["1", "2"]),
         (["A.1.tsv", "A.11.tsv"], ["a.1", "a.11"]),
     ],
 )

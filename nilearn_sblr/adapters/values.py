@@ -57,7 +57,7 @@ def without_flat_regions(cohort: Cohort) -> Cohort:
         silent = ~to_matrix(size > rounding).any(axis=0) & to_matrix(zero).any(axis=0)
         lost = to_edges(np.logical_or.outer(silent, silent))
         # Where other edges are often zero too, as after thresholding, zero is a measurement.
-        if not lost.all() and zero[~lost].mean() < 0.05:
+        if not lost.all() and zero[~lost].mean() < 0.25:
             own[lost], own_flat[:] = np.nan, silent
     return with_edges(cohort, edges, [describe_gaps(cohort, flat)]) if flat.any() else cohort
 

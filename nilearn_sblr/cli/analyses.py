@@ -232,8 +232,8 @@ def _publish(
     results = [(model.subnetworks_, model.evidence_) for model in models.values()]
     for subnetworks, evidence in results:
         print(headline(subnetworks, evidence.method))
-        for found in subnetworks:
-            print(f"  {finding(found)}", flush=True)
+        for sentence in [*map(finding, subnetworks), *evidence.certainty]:
+            print(f"  {sentence}", flush=True)
     with staged(output.out, output.overwrite, record) as folder:
         for name, model in models.items():
             write_results(model.subnetworks_, model.evidence_, folder / name)

@@ -70,11 +70,7 @@ def staged(folder: Path, overwrite: bool, record: dict[str, Any]) -> Iterator[Pa
             _move(staging, folder, earlier, [*written, RECORD])
         finally:
             signal.signal(signal.SIGINT, handler)
-    main = next(
-        (name for name in ("report.html", "comparison.tsv", "predictions.tsv") if name in written),
-        "",
-    )
-    print(f"Results: {folder / main}")
+    print(f"Results: {folder / 'report.html' if 'report.html' in written else folder}")
 
 
 def _move(staging: Path, folder: Path, earlier: set[str], written: list[str]) -> None:

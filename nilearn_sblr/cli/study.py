@@ -85,6 +85,11 @@ def prepare(cohort: Cohort, study: Study) -> Cohort:
 
 def has_classes(cohort: Cohort, study: Study) -> bool:
     """Decide whether the target holds classes or a score, and say what will be analysed."""
+    if study.target is not None and (column := cohort.align(study.target, "target")).nunique() < 2:
+        raise ValueError(
+            f"{study.target} has only one class or value, {column.iloc[0]}, so there is nothing "
+            "to compare. Choose another --target."
+        )
     outcome = Outcome.read(study.target, study.outcome.value, cohort)
     kind = "a test against zero" if study.target is None else f"{study.target} is a score"
     if outcome.classes:

@@ -146,14 +146,14 @@ def _read_variable(shapes: Shapes, load: Callable[[str], Any], name: str, matlab
     ]
     labels = sorted(labels, key=len, reverse=True) + [n for n in _REGION_VARIABLES if n in shapes]
     for other in labels:
-        names = _as_text(load(other))
-        # "labels" and "names" may as well be the subjects' groups or ids.
-        vague = other in ("labels", "names") and stored.stacked and len(names) == len(stored.values)
-        if not vague:
+        names = _as_text(load(other), codes=other == "name")
+        # A variable such as "labels" may as well hold the subjects' groups or ids.
+        one_per_subject = stored.stacked and len(names) == len(stored.values)
+        if "region" in other or (len(names) == stored.values.shape[-1] and not one_per_subject):
             stored.regions = names
             break
     if stored.stacked and (ids := [other for other in _ID_VARIABLES if other in shapes]):
-        stored.subjects = _as_text(load(ids[0]), codes=False)
+        stored.subjects = _as_text(load(ids[0]))
         if len(stored.subjects) != len(stored.values):
             raise ValueError(
                 f"It has {len(stored.values)} connectomes but {len(stored.subjects)} ids in "
@@ -204,12 +204,15 @@ def _read_conn(z: np.ndarray, sources: Any, targets: Any) -> Stored:
     return stored
 
 
-def _as_text(names: Any, codes: bool = True) -> list[str]:
+def _as_text(names: Any, codes: bool = False) -> list[str]:
     """Read names from an array, a cell or DSI Studio's newline-joined bytes."""
     names = np.ravel(names)
-    if codes and names.dtype.kind in "uif" and (names == ord("\n")).sum() > 1:
+    if codes and names.dtype.kind in "uif":
         names = np.array([names.astype(np.uint8).tobytes()])
-    texts = [name.decode() if isinstance(name, bytes) else str(name) for name in names.tolist()]
+    texts = [
+        name.decode(errors="replace") if isinstance(name, bytes) else str(name)
+        for name in names.tolist()
+    ]
     if len(texts) == 1:
         texts = texts[0].strip("\0\n").split("\n")
     return [re.sub(r"^(\d+)\.0$", r"\1", text.strip()) for text in texts]

@@ -76,7 +76,7 @@ def _is_table(file: Path, table: Path | None) -> bool:
 def _in_folder(folder: Path, table: Path | None, notes: list[str]) -> set[Path]:
     files, seen = set(), set()
     for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen or {"report.html", "run.json"} <= set(names):
+        if (real := os.path.realpath(parent)) in seen or _holds_results(names):
             folders.clear()  # a loop of links, or this package's own results
             continue
         seen.add(real)
@@ -93,6 +93,14 @@ def _in_folder(folder: Path, table: Path | None, notes: list[str]) -> set[Path]:
     if others := sorted(file.name for file in files - chosen):
         notes.append(f"Files passed over, as they are not named as connectomes: {listing(others)}.")
     return chosen
+
+
+def _holds_results(names: list[str]) -> bool:
+    return "run.json" in names and not {
+        "report.html",
+        "predictions.tsv",
+        "comparison.tsv",
+    }.isdisjoint(names)
 
 
 def _natural_order(path: Path) -> list[Any]:
@@ -146,7 +154,7 @@ def ids_of(files: list[Path], known: Collection[str]) -> list[str]:
         end = _count_shared([tokens[start:][::-1] for tokens in split])
     return [
         f"sub-{subject}"
-        if (subject := entities_of(file).get("sub"))
+        if (subject := entities_of(file).get("sub", "")).isalnum() or subject_key(subject) in known
         else _id_among(tokens, start, len(tokens) - end, known, file)
         for file, tokens in zip(files, split, strict=True)
     ]

@@ -33,7 +33,7 @@ def plot_scores(evidence: Evidence, index: int = 0, axes: Axes | None = None) ->
     matplotlib.axes.Axes
     """
     scores, outcome = evidence.scores[:, index], evidence.outcome
-    label = f"Score on subnetwork {index % evidence.scores.shape[1] + 1}"
+    label = f"Subnetwork {index % evidence.scores.shape[1] + 1}\n{evidence.score_label}"
     if outcome is None:
         axes = _chart(axes, label, "Subjects")
         _histogram(axes, scores, color=_MAIN)
@@ -171,7 +171,8 @@ def _needed(value: Any, evidence: Evidence, what: str) -> Any:
 
 def _chart(axes: Axes | None, xlabel: str, ylabel: str) -> Axes:
     axes = axes_or_new(axes, SMALL)
-    axes.set(xlabel=literal(xlabel, 52), ylabel=literal(ylabel, 40))
+    axes.set_xlabel("\n".join(literal(line, 52) for line in xlabel.splitlines()))
+    axes.set_ylabel("\n".join(literal(line, 40) for line in ylabel.splitlines()))
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 

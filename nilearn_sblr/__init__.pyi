@@ -12,6 +12,8 @@ from .sblr.estimators import SBLRRegressorCV as SBLRRegressorCV
 from .sicers import SICERS as SICERS
 from .sicers import detect_subnetworks as detect_subnetworks
 from .sicers import refine_subnetwork as refine_subnetwork
+from .stability.selection import StabilitySelection as StabilitySelection
+from .storage import load_model as load_model
 from .subnetworks import Subnetwork as Subnetwork
 from .subnetworks import Subnetworks as Subnetworks
 

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 class ConnectomeEstimator(BaseEstimator):
     """An estimator whose ``fit`` takes connectomes and sets ``subnetworks_``."""
 
-    atlas: Any
     atlas_: Atlas
     named_regions_: bool
     subnetworks_: Subnetworks
@@ -34,7 +33,7 @@ class ConnectomeEstimator(BaseEstimator):
     def __sklearn_clone__(self) -> Any:
         # Cloning would unfit a masker given as the atlas, and lose the regions that it dropped.
         twin = super().__sklearn_clone__()
-        return twin.set_params(atlas=self.atlas) if "atlas" in vars(self) else twin
+        return twin.set_params(atlas=self._setting("atlas")) if "atlas" in vars(self) else twin
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "subnetworks_")
@@ -70,13 +69,18 @@ class ConnectomeEstimator(BaseEstimator):
         check_is_fitted(self)
         save_model(self, path, overwrite=overwrite)
 
+    def _setting(self, name: str) -> Any:
+        """Return an optional parameter, which a wrapper takes from the estimator inside it."""
+        return getattr(self, name, None)
+
     def _training_cohort(self, X: Any, confounds: Any) -> Cohort:
         """Read the input of ``fit``, and set ``atlas_`` to its regions in its order."""
         # A fit that fails must not leave an earlier result beside the new regions.
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        atlas = None if self.atlas is None else load_atlas(self.atlas)
-        cohort = _as_cohort(X, confounds, None if atlas is None else len(atlas))
+        spec = self._setting("atlas")
+        atlas = None if spec is None else load_atlas(spec)
+        cohort = as_cohort(X, confounds, None if atlas is None else len(atlas))
         self.named_regions_ = atlas is not None or cohort.regions is not None
         if atlas is None:
             numbers = [f"region {at}" for at in range(cohort.n_regions)]
@@ -88,7 +92,7 @@ class ConnectomeEstimator(BaseEstimator):
     def _new_cohort(self, X: Any, confounds: Any) -> Cohort:
         """Read the input of a fitted model, with its regions in the training order."""
         check_is_fitted(self)
-        cohort = _as_cohort(X, confounds, len(self.atlas_))
+        cohort = as_cohort(X, confounds, len(self.atlas_))
         if cohort.regions is not None and self.named_regions_:
             return cohort.with_regions(self.atlas_.labels)
         if cohort.n_regions != len(self.atlas_):
@@ -99,7 +103,8 @@ class ConnectomeEstimator(BaseEstimator):
         return cohort
 
 
-def _as_cohort(X: Any, confounds: Any, n_regions: int | None) -> Cohort:
+def as_cohort(X: Any, confounds: Any, n_regions: int | None) -> Cohort:
+    """Read an estimator's input; ``n_regions`` settles the length of vectors."""
     if not isinstance(X, Cohort):
         return Cohort(X, confounds, regions=n_regions)
     return X if confounds is None else X.with_confounds(confounds)

@@ -22,6 +22,12 @@ def edges_among(nodes: np.ndarray) -> np.ndarray:
     return high * (high - 1) // 2 + low
 
 
+def edge_ends(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the higher and the lower node of the edges at these positions."""
+    high = ((1 + np.sqrt(1 + 8 * edges)) // 2).astype(np.intp)
+    return high, edges - high * (high - 1) // 2
+
+
 def to_matrix(edges: np.ndarray) -> np.ndarray:
     """Turn (..., n_edges) into symmetric (..., n_regions, n_regions) with a zero diagonal."""
     n_regions = count_regions(edges.shape[-1])

@@ -44,6 +44,8 @@ class Evidence:
         each), ``observed`` (bool for classes, float for scores) and ``predicted``.
     subjects : list of str or None
         The ids that go with ``outcome`` and ``scores``.
+    score_label : str
+        What ``scores`` holds.
     """
 
     method: str
@@ -62,3 +64,4 @@ class Evidence:
     tuning: pd.DataFrame | None = None
     held_out: pd.DataFrame | None = None
     subjects: list[str] | None = None
+    score_label: str = "mean standardised edge"

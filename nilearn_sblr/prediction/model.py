@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, log_expit, softmax
-from sklearn.base import TransformerMixin, is_classifier
+from sklearn.base import TransformerMixin, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
@@ -43,6 +43,16 @@ class EdgeModel(TransformerMixin, ConnectomeEstimator):
         """Return sentences for a manuscript's methods, and their references."""
         raise NotImplementedError
 
+    def _for_worker(self, **overrides: Any) -> Self:
+        """Return a quiet, serial copy without the atlas, to run inside a parallel task."""
+        known, overrides = self.get_params(), {"atlas": None, "n_jobs": 1, "verbose": 0} | overrides
+        changes = {
+            name: overrides[name.rpartition("__")[2]]
+            for name in known
+            if name.rpartition("__")[2] in overrides
+        }
+        return clone(self).set_params(**changes)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         if self._logistic:
@@ -75,7 +85,7 @@ class EdgeModel(TransformerMixin, ConnectomeEstimator):
         """
         self._check_parameters()
         cohort = self._training_cohort(X, confounds)
-        class_weight = getattr(self, "class_weight", None)
+        class_weight = self._setting("class_weight")
         study = Study.read(cohort, y, self._logistic, sample_weight, class_weight, groups)
         scaler = study.trainings[0].scaler
         if not scaler.usable.any():
@@ -127,7 +137,7 @@ class EdgeModel(TransformerMixin, ConnectomeEstimator):
                     subnetworks.append(Subnetwork.among(found.nodes, weights, self.atlas_, **named))
         result = Subnetworks(subnetworks, self.atlas_, "coefficient")
         self.evidence_ = summarise(
-            self, study, fits, self._scores(study.trainings[0].cohort, result)
+            self, study, fits, result, self._scores(study.trainings[0].cohort, result)
         )
         self.subnetworks_ = result
 

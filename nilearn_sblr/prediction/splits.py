@@ -50,6 +50,8 @@ def make_splits(study: Study, cv: Any, seed: int) -> list[Split]:
         folds = make_folds(study, 20, seed)
         n_held = int(np.clip(round(float(cv) * len(folds)), 1, len(folds) - 1))
         splits = [(_join(folds[n_held:]), _join(folds[:n_held]))]
+    elif isinstance(cv, str):
+        raise ValueError(f"A saved model does not keep its splitter. Set cv={cv} to fit it again.")
     else:
         everyone = np.arange(len(training.y))
         groups = training.groups if study.grouped else None

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.multiclass import type_of_target
 
 from ..cohort import Cohort
 from ..confounds import ConfoundEncoder
@@ -29,6 +28,11 @@ class Study:
     grouped: bool
     centre: float = 0.0
     unit: float = 1.0
+
+    @property
+    def measure(self) -> str:
+        """The name of the held-out score."""
+        return "R²" if self.classes is None else "AUC"
 
     @classmethod
     def read(
@@ -83,6 +87,14 @@ class Study:
         return cls(name, codes, classes, labels, contrasts, trainings, encoder, grouped)
 
 
+def looks_continuous(column: pd.Series) -> bool:
+    """Say whether an outcome is a score: numbers with fractions, or with many values."""
+    if not pd.api.types.is_numeric_dtype(column):
+        return False
+    values = np.unique(column.to_numpy(float))
+    return len(values) > 10 or (len(values) > 2 and bool((values % 1).any()))
+
+
 def _read_scores(column: pd.Series) -> np.ndarray:
     if not pd.api.types.is_numeric_dtype(column):
         raise ValueError(
@@ -95,8 +107,7 @@ def _read_scores(column: pd.Series) -> np.ndarray:
 def _read_classes(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     values = np.array(column.tolist())
     classes, codes = np.unique(values, return_inverse=True)
-    numerous = len(classes) > max(10, len(values) / 5)
-    if numerous or (len(classes) > 2 and type_of_target(classes) == "continuous"):
+    if looks_continuous(column) or len(classes) > max(10, len(values) / 5):
         raise ValueError(
             f"Unknown label type: the outcome has {len(classes)} values ({listing(classes, 3)}) "
             "and looks continuous. For a score, use SBLRRegressorCV."

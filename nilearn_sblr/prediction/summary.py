@@ -8,6 +8,7 @@ import pandas as pd
 from ..edges import to_edges
 from ..evidence import Evidence
 from ..names import listing
+from ..subnetworks import Subnetworks
 from .study import Study
 from .training import Fit, HeldOut, Training
 
@@ -24,7 +25,9 @@ def held_out_scores(training: Training, held_out: list[HeldOut]) -> tuple[np.nda
     )
 
 
-def summarise(model: "EdgeModel", study: Study, fits: list[Fit], scores: np.ndarray) -> Evidence:
+def summarise(
+    model: "EdgeModel", study: Study, fits: list[Fit], subnetworks: Subnetworks, scores: np.ndarray
+) -> Evidence:
     """Gather the evidence behind a model whose other attributes are set."""
     cohort, names = study.trainings[0].cohort, [contrast.name for contrast in study.contrasts]
     methods, references = model._describe()
@@ -48,9 +51,10 @@ def summarise(model: "EdgeModel", study: Study, fits: list[Fit], scores: np.ndar
         outcome=np.array(study.labels)[study.outcome] if study.labels else study.outcome,
         subjects=cohort.subjects,
         scores=scores,
+        score_label="contribution to the prediction",
         edge_map=coef[0] if len(coef) == 1 else np.abs(coef).max(axis=0),
         edge_label="coefficient" if len(coef) == 1 else "largest |coefficient|",
-        certainty=_certainty(model, study, fits),
+        certainty=_certainty(model, study, fits) + _directions(study, subnetworks, scores),
         notes=[
             *cohort.notes,
             *model.scaler_.describe(model.atlas_.labels),
@@ -60,14 +64,10 @@ def summarise(model: "EdgeModel", study: Study, fits: list[Fit], scores: np.ndar
         references=references,
         null=null,
         observed=None if null is None else np.array([np.nanmean(model.held_out_scores_)]),
-        statistic_label=f"held-out {_measure(study)}",
+        statistic_label=f"held-out {study.measure}",
         tuning=pd.concat(tuning, ignore_index=True) if tuning else None,
         held_out=_held_out_table(study, fits) if fits[0].held_out else None,
     )
-
-
-def _measure(study: Study) -> str:
-    return "R²" if study.classes is None else "AUC"
 
 
 def _certainty(model: "EdgeModel", study: Study, fits: list[Fit]) -> list[str]:
@@ -80,7 +80,7 @@ def _certainty(model: "EdgeModel", study: Study, fits: list[Fit]) -> list[str]:
     sentences = []
     full, alone = np.atleast_2d(model.held_out_scores_), np.atleast_2d(model.confound_scores_)
     for at, (contrast, fit) in enumerate(zip(study.contrasts, fits, strict=True)):
-        sentence = f"Held-out {_measure(study)} for {contrast.name}: {_spread(full[at])}"
+        sentence = f"Held-out {study.measure} for {contrast.name}: {_spread(full[at])}"
         if study.encoder.levels:
             sentence += f"; the confounds alone reach {_spread(alone[at])}"
         if "p_value_" in fit.attributes:
@@ -93,6 +93,26 @@ def _certainty(model: "EdgeModel", study: Study, fits: list[Fit]) -> list[str]:
             single,
         ]
     return sentences
+
+
+def _directions(study: Study, subnetworks: Subnetworks, scores: np.ndarray) -> list[str]:
+    """Warn that a coefficient's sign is conditional, and name the subnetworks where it matters."""
+    if not subnetworks:
+        return []
+    helpers = []
+    for at, (subnetwork, score) in enumerate(zip(subnetworks, scores.T, strict=True)):
+        assert subnetwork.contrast is not None
+        training = study.trainings[study.contrasts.index(subnetwork.contrast)]
+        own, outcome = training.without_confounds(np.array([score, training.y]))
+        if own @ outcome * np.sqrt(len(own)) < 2 * np.linalg.norm(own) * np.linalg.norm(outcome):
+            helpers.append(at + 1)
+    sentence = "Directions are those of the model's coefficients, with the other edges held fixed."
+    if helpers:
+        sentence += (
+            f" On its own, subnetwork {listing(helpers, 30)} does not follow {study.name} in that "
+            "direction: it serves to cancel noise in the others."
+        )
+    return [sentence]
 
 
 def _spread(scores: np.ndarray) -> str:

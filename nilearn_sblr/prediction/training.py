@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from scipy.stats import rankdata
 
 from ..cohort import Cohort
@@ -56,6 +57,38 @@ class Training:
         variances, axes = np.linalg.eigh(self.design.T * self.shares @ self.design)
         real = variances > 1e-10
         return axes[:, real] / np.sqrt(variances[real])
+
+    def without_confounds(self, values: np.ndarray) -> np.ndarray:
+        """Return the residuals of (..., n_subjects) after a weighted regression on the design."""
+        basis = self.design @ self.whitening()
+        return values - (values * self.shares) @ basis @ basis.T
+
+    def quadratic_model(self, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the weights and errors of the least-squares problem that is a Newton step."""
+        if not self.logistic:
+            return self.shares, self.y - predictor
+        probability = expit(predictor)
+        variance = np.maximum(probability * (1 - probability), 1e-5)
+        return self.shares * variance, (self.y - probability) / variance
+
+    def regress(self, columns: np.ndarray, ridge: np.ndarray | float = 0.0) -> np.ndarray:
+        """Return the coefficients of (n_subjects, n_columns) by damped Newton steps."""
+
+        def objective(values: np.ndarray) -> float:
+            return self.shares @ self.losses(columns @ values) + (ridge * values) @ values / 2
+
+        coefficients = np.zeros(columns.shape[1])
+        reached, stiffness = objective(coefficients), np.diag(ridge + coefficients + 1e-10)
+        for _ in range(50):
+            curvature, error = self.quadratic_model(columns @ coefficients)
+            slope = (curvature * error) @ columns - ridge * coefficients
+            step = np.linalg.solve(columns.T * curvature @ columns + stiffness, slope)
+            if slope @ step < 1e-10:
+                return coefficients + step
+            while (trial := objective(coefficients + step)) > reached:
+                step /= 2
+            coefficients, reached = coefficients + step, trial
+        return coefficients
 
     def losses(self, predictor: np.ndarray) -> np.ndarray:
         """Return each subject's log loss or half squared error, for (..., n_subjects)."""
@@ -108,3 +141,7 @@ class Fit:
     tuning: pd.DataFrame | None = None
     held_out: list[HeldOut] = field(default_factory=list)
     converged: bool = True
+
+    def predict(self, seen: Training, unseen: Training) -> np.ndarray:
+        """Return the predictor for ``unseen`` of this fit to ``seen``."""
+        return unseen.design @ self.linear + seen.scaler.combine(unseen.cohort, 2 * self.coef)

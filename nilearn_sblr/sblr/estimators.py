@@ -163,8 +163,8 @@ class _Tuned(_SBLR):
         text += f" by {self.cv}-fold cross-validation." if isinstance(self.cv, Integral) else "."
         if self.selection == "1se":
             text += (
-                " Regions were then pruned for as long as that loss stayed within one paired "
-                "standard error of its minimum, and overlapping cliques were merged where the fit "
+                " Regions were then pruned for as long as that loss stayed within one standard error of "
+                "its minimum and not significantly above it, and overlapping cliques were merged where the fit "
                 "allowed. No clique was kept unless the model beat the one without connectomes by "
                 "1.645 standard errors."
             )

@@ -115,7 +115,10 @@ def fit_tuned(
             ],
         )
         lowest = 1 + int(deciding.loss[1:].argmin())
-        close = deciding.loss <= deciding.loss[lowest] + deciding.standard_errors(lowest)
+        # Models differ less than their losses' standard error suggests, so the paired one counts too.
+        paired = _ONE_SIDED_5_PERCENT * deciding.standard_errors(lowest)
+        slack = np.minimum(paired, deciding.standard_errors()[lowest])
+        close = deciding.loss <= deciding.loss[lowest] + slack
         chosen = int(np.flatnonzero(close)[-1])
         prices = prices[: chosen - 1]
 

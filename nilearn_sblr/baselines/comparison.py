@@ -1,0 +1,159 @@
+"""SBLR against the predictive baselines, on the same folds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..base import as_cohort
+from ..edges import to_edges
+from ..outcome import read_column
+from ..parallel import draw_seed, map_tasks
+from ..prediction.model import EdgeModel
+from ..prediction.splits import make_splits
+from ..prediction.study import Study, looks_continuous
+from ..prediction.training import Split
+from ..sblr.estimators import SBLRClassifierCV, SBLRRegressorCV
+from .edgewise import ElasticNetClassifier, ElasticNetRegressor, GraphClassifier
+from .two_step import ScreeningClassifier, TensorClassifier
+
+_CONFOUNDS_ALONE = "Confounds alone"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Held-out scores of several methods.
+
+    Attributes
+    ----------
+    folds : DataFrame
+        One row per method and fold: ``method``, ``fold``, ``score``, ``n_edges``, ``n_regions``.
+    measure : {"AUC", "R²"}
+    """
+
+    folds: pd.DataFrame
+    measure: str
+
+    def to_frame(self) -> pd.DataFrame:
+        """Summarise each method over the folds.
+
+        Returns
+        -------
+        DataFrame
+            The score's mean and SD, its mean difference from the first method's, and the mean
+            numbers of edges and regions in the subnetworks.
+        """
+        table = self.folds.groupby("method", sort=False).agg(
+            score=("score", "mean"),
+            score_sd=("score", "std"),
+            n_edges=("n_edges", "mean"),
+            n_regions=("n_regions", "mean"),
+        )
+        table.insert(0, "measure", self.measure)
+        table.insert(3, "difference", table["score"] - table["score"].iloc[0])
+        return table.reset_index()
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw each method's scores by fold, with their mean.
+
+        Parameters
+        ----------
+        axes : matplotlib.axes.Axes, optional
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        from ..plotting.comparison import plot_comparison
+
+        return plot_comparison(self.folds, self.measure, axes)
+
+
+def compare(
+    X: Any,
+    y: Any,
+    confounds: Any = None,
+    groups: Any = None,
+    *,
+    cv: Any = 5,
+    estimators: Mapping[str, EdgeModel] | None = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    verbose: int = 1,
+) -> Comparison:
+    """Cross-validate SBLR and the predictive baselines on the same folds.
+
+    If SBLR predicts about as well as the unstructured methods, cliques suit the data. Each
+    method chooses its penalty within the training folds.
+
+    Parameters
+    ----------
+    X : Cohort or array-like of shape (n_subjects, n_regions, n_regions)
+    y : array-like of shape (n_subjects,) or str
+        Classes, or a continuous score.
+    confounds, groups
+        As in :meth:`nilearn_sblr.SBLRClassifierCV.fit`.
+    cv : int, splitter or iterable of (train, test), default=5
+    estimators : dict of str to estimator, optional
+        The methods to compare, by name. By default SBLR and every baseline that suits ``y``.
+    n_jobs : int, optional
+    random_state : int, optional
+    verbose : int, default=1
+
+    Returns
+    -------
+    Comparison
+    """
+    cohort, seed = as_cohort(X, confounds, None), draw_seed(random_state)
+    if estimators is None:
+        estimators = _usual_methods(looks_continuous(read_column(y, "The outcome", cohort)))
+    kinds = {estimator._logistic for estimator in estimators.values()}
+    if len(kinds) != 1:
+        raise ValueError("estimators must be all classifiers or all regressors, and at least one.")
+    study = Study.read(cohort, y, kinds.pop(), groups=groups)
+    methods: dict[str, EdgeModel | None] = {}
+    for name, estimator in estimators.items():
+        estimator._check_parameters()
+        methods[name] = estimator._for_worker()
+    if study.encoder.levels:
+        methods[_CONFOUNDS_ALONE] = None
+    splits = make_splits(study, cv, seed)
+    tasks = [(method, split, seed) for method in methods.values() for split in splits]
+    rows = map_tasks(_score_fold, study, tasks, n_jobs=n_jobs, verbose=verbose, label="Comparing")
+    folds = pd.DataFrame(list(rows), columns=["score", "n_edges", "n_regions"])
+    folds.insert(0, "method", np.repeat(list(methods), len(splits)))
+    folds.insert(1, "fold", np.tile(np.arange(len(splits)), len(methods)))
+    return Comparison(folds, study.measure)
+
+
+def _usual_methods(continuous: bool) -> dict[str, EdgeModel]:
+    sblr = SBLRRegressorCV if continuous else SBLRClassifierCV
+    net = ElasticNetRegressor if continuous else ElasticNetClassifier
+    methods: dict[str, EdgeModel] = {"SBLR": sblr(), "Lasso": net(1.0), "Elastic net": net()}
+    if not continuous:
+        methods |= {
+            m._method: m for m in (GraphClassifier(), ScreeningClassifier(), TensorClassifier())
+        }
+    return methods
+
+
+def _score_fold(study: Study, task: tuple[EdgeModel | None, Split, int]) -> tuple[float, ...]:
+    """Return the test score and the size of the selection, averaged over the contrasts."""
+    estimator, (train, test), seed = task
+    part = replace(
+        study, outcome=study.outcome[train], trainings=[t[train] for t in study.trainings]
+    )
+    results = []
+    for whole, seen in zip(study.trainings, part.trainings, strict=True):
+        unseen, used = whole[test], np.zeros((seen.cohort.n_regions,) * 2, bool)
+        if estimator is None:
+            predicted = unseen.design @ seen.regress(seen.design)
+        else:
+            fit = estimator._fit_contrast(seen, estimator._splits(part, seed), seed)
+            predicted = fit.predict(seen, unseen)
+            for found in fit.found:
+                used[np.ix_(found.nodes, found.nodes)] |= found.weights != 0
+        results.append([unseen.score(predicted), to_edges(used).sum(), used.any(axis=0).sum()])
+    return tuple(np.mean(results, axis=0))

@@ -1,0 +1,172 @@
+"""Reduce the connectomes first, then fit a logistic regression on what is left."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg, stats
+
+from ..edges import to_edges, to_matrix
+from ..parameters import check_count, check_number
+from ..prediction.model import EdgeModel
+from ..prediction.training import Fit, Found, Split, Training
+from ..scaling import blocks_of
+from .pieces import connected_pieces
+
+# Just enough ridge for a unique answer when the features outnumber or separate the subjects.
+_RIDGE = 1e-4
+
+
+class ScreeningClassifier(EdgeModel):
+    """Test each edge, control the false discovery rate, and regress on the edges that pass.
+
+    The tests are two-sample t-tests, adjusted for confounds, under Benjamini-Yekutieli control.
+    Each connected piece of the selected edges is a subnetwork.
+
+    Parameters
+    ----------
+    fdr : float, default=0.05
+    atlas : optional
+        Anything that :func:`~nilearn_sblr.load_atlas` takes.
+
+    Attributes
+    ----------
+    subnetworks_, coef_, intercept_, confound_coef_, classes_
+        As in :class:`~nilearn_sblr.SBLRClassifier`.
+    q_values_ : ndarray of shape (n_regions, n_regions)
+    """
+
+    _logistic, _method, random_state = True, "Edgewise tests", 0
+
+    def __init__(self, fdr: float = 0.05, *, atlas: Any = None) -> None:
+        self.fdr = fdr
+        self.atlas = atlas
+
+    def _check_parameters(self) -> None:
+        check_number("fdr", self.fdr, most=1)
+
+    def _fit_contrast(self, training: Training, splits: list[Split], seed: int) -> Fit:
+        usable = np.flatnonzero(training.scaler.usable)
+        outcome = training.without_confounds(training.y)
+        outcome /= np.sqrt(training.shares @ outcome**2)
+        correlations = []
+        for block in blocks_of(usable, len(outcome)):
+            edges = training.without_confounds(training.scaler.standardise(training.cohort, block))
+            spread = np.sqrt(edges**2 @ training.shares)
+            correlations.append(edges @ (training.shares * outcome) / np.maximum(spread, 1e-4))
+        r, df = (
+            np.concatenate(correlations),
+            max(1, training.effective_size - training.design.shape[1] - 1),
+        )
+        p_values = 2 * stats.t.sf(np.abs(r) * np.sqrt(df / np.maximum(1 - r**2, 1e-12)), df)
+        q_values, coef = np.ones(len(training.scaler.mean)), np.zeros(len(training.scaler.mean))
+        q_values[usable] = stats.false_discovery_control(
+            np.nan_to_num(p_values, nan=1), method="by"
+        )
+        passed = usable[q_values[usable] <= self.fdr]
+
+        features = training.scaler.standardise(training.cohort, passed).astype(float)
+        # A ridge solution lies in the subjects' span, however many edges pass.
+        axes, sizes, subjects = np.linalg.svd(features, full_matrices=False)
+        linear, slopes, _ = _regress(training, subjects.T * sizes)
+        coef[passed] = axes @ slopes / 2
+        q_matrix = to_matrix(q_values) + np.eye(training.cohort.n_regions)
+        return Fit(coef, linear, connected_pieces(coef), {"q_values_": q_matrix})
+
+    def _describe(self) -> tuple[str, list[str]]:
+        text = (
+            f"Edges were selected by t-tests at a false discovery rate of {self.fdr:g} (Benjamini "
+            "and Yekutieli, 2001) and entered into a logistic regression."
+        )
+        return text, [
+            "Benjamini, Y. and Yekutieli, D. (2001). The control of the false discovery rate in "
+            "multiple testing under dependency. Annals of Statistics 29(4), 1165–1188."
+        ]
+
+
+class TensorClassifier(EdgeModel):
+    r"""Factorise the stack of connectomes, and regress on each subject's factor scores.
+
+    .. math:: W_i \approx \sum_k u_{ik} v_k v_k^\top, \quad v_k \text{ orthonormal}
+
+    This is the tensor network factorisation of Zhang et al. (2019). Each basis network with a
+    significant coefficient is a subnetwork, and spans all regions.
+
+    Parameters
+    ----------
+    n_components : int, default=20
+        At most the number of regions is used.
+    significance : float, default=0.05
+        The level of each coefficient's Wald test, uncorrected as in the SBLR paper.
+    atlas : optional
+        Anything that :func:`~nilearn_sblr.load_atlas` takes.
+
+    Attributes
+    ----------
+    subnetworks_, coef_, intercept_, confound_coef_, classes_
+        As in :class:`~nilearn_sblr.SBLRClassifier`.
+    components_ : ndarray of shape (n_components, n_regions)
+    """
+
+    _logistic, _method, random_state = True, "Tensor factorisation", 0
+
+    def __init__(
+        self, n_components: int = 20, significance: float = 0.05, *, atlas: Any = None
+    ) -> None:
+        self.n_components = n_components
+        self.significance = significance
+        self.atlas = atlas
+
+    def _check_parameters(self) -> None:
+        check_count("n_components", self.n_components)
+        check_number("significance", self.significance, most=1)
+
+    def _fit_contrast(self, training: Training, splits: list[Split], seed: int) -> Fit:
+        edges, n_regions = training.scaler.standardise(training.cohort), training.cohort.n_regions
+        components = _factorise(
+            edges, training.shares, min(self.n_components, n_regions), n_regions
+        )
+        bases = np.array([to_edges(np.outer(vector, vector)) for vector in components])
+        linear, slopes, errors = _regress(training, 2 * (bases.astype(np.float32) @ edges).T)
+        z = np.abs(slopes) / errors
+        found = [
+            Found(np.arange(n_regions), to_matrix(slopes[at] * bases[at]))
+            for at in np.argsort(-z)
+            if 2 * stats.norm.sf(z[at]) < self.significance
+        ]
+        return Fit(slopes @ bases, linear, found, {"components_": components})
+
+    def _describe(self) -> tuple[str, list[str]]:
+        text = "Scores on a tensor network factorisation (Zhang et al., 2019) entered a logistic regression."
+        return text, [
+            "Zhang, Z., Allen, G. I., Zhu, H. and Dunson, D. (2019). Tensor network factorizations: "
+            "relationships between brain structural connectomes and traits. NeuroImage 197, 330–343."
+        ]
+
+
+def _factorise(edges: np.ndarray, shares: np.ndarray, rank: int, n_regions: int) -> np.ndarray:
+    """Find each v in turn by the tensor power method, orthogonal to those before it."""
+    components, rng = np.empty((0, n_regions)), np.random.default_rng(0)
+    for _ in range(rank):
+        free = linalg.null_space(components) if len(components) else np.eye(n_regions)
+        scores, explained = rng.standard_normal(edges.shape[1]), 0.0
+        for _ in range(50):
+            mixed = to_matrix(edges @ (shares * scores).astype(np.float32))
+            values, vectors = np.linalg.eigh(free.T @ mixed @ free)
+            vector = free @ vectors[:, np.abs(values).argmax()]
+            scores = to_edges(np.outer(vector, vector)).astype(np.float32) @ edges
+            before, explained = explained, shares @ scores**2
+            if explained <= before * (1 + 1e-3):
+                break
+        components = np.vstack([components, vector])
+    return components
+
+
+def _regress(training: Training, features: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the design's coefficients, and the features' with their standard errors."""
+    n_linear, columns = training.design.shape[1], np.hstack([training.design, features])
+    ridge = _RIDGE * (np.arange(columns.shape[1]) >= n_linear)
+    coefficients = training.regress(columns, ridge)
+    curvature, _ = training.quadratic_model(columns @ coefficients)
+    information = training.effective_size * (columns.T * curvature @ columns + np.diag(ridge))
+    errors = np.sqrt(np.diag(np.linalg.pinv(information, hermitian=True)))
+    return coefficients[:n_linear], coefficients[n_linear:], errors[n_linear:]

@@ -1,0 +1,1 @@
+"""Stability selection: the cliques that recur over many splits."""

@@ -1,49 +1,36 @@
 """What SICERS and its baselines share: designs, effect sizes, scores and the report."""
 
-import functools
-import itertools
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
-from sklearn.utils import check_random_state
 
 from ..base import ConnectomeEstimator
 from ..cohort import Cohort
 from ..edges import edges_among, to_edges, to_matrix
 from ..evidence import Evidence
-from ..parallel import one_blas_thread
-from ..subnetworks import Contrast, Subnetwork, Subnetworks
+from ..parallel import draw_seed, one_blas_thread
+from ..parameters import check_choice, check_count, check_number
+from ..subnetworks import Subnetworks
 from . import wording
 from .design import Outcome, read_design
-from .edge_model import EdgeModel, sum_edges
-from .result import Candidate, Search, shift_p_value
+from .edge_model import EdgeModel
+from .effects import describe, score_loadings
+from .result import Search, shift_p_value
 
 _SIGNS = {"two-sided": (1, -1), "greater": (1,), "less": (-1,)}
 
 
-def check_choice(name: str, value: Any, choices: Any) -> None:
-    """Refuse an option that is not among its choices."""
-    if value not in tuple(choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-
-
 def check_test(n_perm: Any, significance: float) -> None:
     """Refuse a test that could never be significant."""
-    if not 0 < significance <= 1:
-        raise ValueError(f"significance must be above 0 and at most 1, not {significance!r}.")
-    fewest = max(int(np.ceil(1 / significance)) - 1, 1)
-    if not isinstance(n_perm, Integral) or int(n_perm) < fewest:
+    check_number("significance", significance, most=1)
+    check_count("n_perm", n_perm)
+    fewest = int(np.ceil(1 / significance)) - 1
+    if n_perm < fewest:
         raise ValueError(
             f"n_perm={n_perm!r} is too few permutations for any p-value to reach {significance}. "
-            f"Use a whole number of at least {fewest}; 1,000 is usual."
+            f"Use at least {fewest}; 1,000 is usual."
         )
-
-
-def seed_sequence(random_state: Any) -> np.random.SeedSequence:
-    """Turn scikit-learn's ``random_state`` into a source of one seed per task."""
-    return np.random.SeedSequence(check_random_state(random_state).randint(2**31, size=4).tolist())
 
 
 class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -73,7 +60,7 @@ class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_ke
 
     def _check_options(self) -> None:
         check_test(self.n_perm, self.significance)
-        check_choice("alternative", self.alternative, _SIGNS)
+        check_choice("alternative", self.alternative, tuple(_SIGNS))
         check_choice("outcome", self.outcome, ("auto", "classes", "continuous"))
         check_choice("exchange", self.exchange, ("auto", "permute", "flip"))
 
@@ -115,12 +102,12 @@ class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_ke
                 model,
                 signs,
                 n_perm=self.n_perm,
-                seeds=seed_sequence(self.random_state),
+                seeds=np.random.SeedSequence(draw_seed(self.random_state)),
                 n_jobs=self.n_jobs,
                 verbose=self.verbose,
             )
             ranked = sorted(search.candidates, key=lambda c: (c.p_value, -c.statistic))
-            described = [self._describe(candidate, model, outcome) for candidate in ranked]
+            described = [describe(candidate, model, outcome, self.atlas_) for candidate in ranked]
             n_found = sum(candidate.p_value <= self.significance for candidate in ranked)
             label = "t" if model.signed else "√F"
             self.candidates_ = Subnetworks(described, self.atlas_, label)
@@ -145,6 +132,7 @@ class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_ke
             ],
             methods=wording.methods(self, method, cohort, outcome, design),
             references=method.references,
+            subjects=cohort.subjects,
             null=search.null,
             observed=np.array([candidate.statistic for candidate in ranked[: max(n_found, 1)]]),
             statistic_label=method.statistic,
@@ -174,46 +162,9 @@ class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_ke
     def _scores(self, cohort: Cohort, subnetworks: Subnetworks) -> np.ndarray:
         scores = np.empty((len(cohort), len(subnetworks)))
         for at, subnetwork in enumerate(subnetworks):
-            edges, loadings = _loadings(to_edges(subnetwork.weights), subnetwork.nodes)
-            scores[:, at] = sum_edges(
-                lambda part: self.scaler_.standardise(cohort, part), edges, loadings
-            )
+            edges, loadings = score_loadings(to_edges(subnetwork.weights), subnetwork.nodes)
+            scores[:, at] = self.scaler_.combine(cohort, loadings, edges)
         return scores
-
-    def _describe(self, candidate: Candidate, model: EdgeModel, outcome: Outcome) -> Subnetwork:
-        """Add the edges' weights, the direction and the size of the effect."""
-        edges = edges_among(candidate.nodes)
-        weights = np.nan_to_num(model.to_t(model.observed[edges]))
-        weights[candidate.sign * weights < 0] = 0.0
-        if candidate.members is not None:
-            weights *= candidate.members
-        contrast = outcome.contrast
-        if not model.signed:
-            contrast, directions = _widest_gap(model, outcome, edges, weights != 0)
-            weights *= directions
-        directions = np.unique(np.sign(weights[weights != 0]))
-        direction = (
-            "mixed" if len(directions) != 1 else ("higher" if directions[0] > 0 else "lower")
-        )
-        measure = _effect_measure(model, outcome)
-        edges, loadings = _loadings(weights, candidate.nodes)
-        sizes = functools.partial(_effect_sizes, model, measure)
-        size = sum_edges(sizes, edges, loadings if model.signed else np.abs(loadings))
-        details: dict[str, float | str] = {
-            "sign": direction,
-            "effect_size": float(size),
-            "effect_measure": f"mean {measure} per edge",
-            "statistic": candidate.statistic,
-            **candidate.details,
-        }
-        return Subnetwork.among(
-            candidate.nodes,
-            to_matrix(weights),
-            self.atlas_,
-            contrast=contrast,
-            p_value=candidate.p_value,
-            details=details,
-        )
 
     def _test_shift(
         self, model: EdgeModel, found: Subnetworks, null: np.ndarray, signs: tuple[int, ...]
@@ -224,50 +175,7 @@ class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_ke
             inside[edges_among(subnetwork.nodes)] = True
         if not np.isfinite(model.observed[~inside]).any():
             inside[:] = False
-        rest = model.total - sum_edges(model.residuals, np.flatnonzero(inside))
+        rest = model.total - model.sum_residuals(np.flatnonzero(inside))
         z = model.test(rest)
         self.shift_statistic_ = float(model.to_t(z)[0] ** (1 if model.signed else 2))
         self.shift_p_value_ = shift_p_value(null, z[0], signs)
-
-
-def _loadings(weights: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the edges of a score, and what each is multiplied by."""
-    signs = np.sign(weights[weights != 0])
-    loadings = signs if len(np.unique(signs)) > 1 else np.abs(signs)
-    return edges_among(nodes)[weights != 0], loadings / max(len(signs), 1)
-
-
-def _widest_gap(
-    model: EdgeModel, outcome: Outcome, edges: np.ndarray, members: np.ndarray
-) -> tuple[Contrast, np.ndarray]:
-    """Return the two classes that differ most on some edges, and each edge's direction."""
-    means = model.residuals(edges) @ np.linalg.pinv(model.design.covariates)
-    means = np.column_stack([np.zeros(len(edges)), means])
-    pairs = itertools.combinations(range(len(outcome.classes)), 2)
-    low, high = max(pairs, key=lambda pair: np.square(np.diff(means[members][:, pair])).sum())
-    contrast = Contrast.between(outcome.classes[high], outcome.classes[low])
-    return contrast, np.where(means[:, high] < means[:, low], -1, 1)
-
-
-def _effect_measure(model: EdgeModel, outcome: Outcome) -> str:
-    """Name the measure of effect size that is usual for the design."""
-    if not model.signed:
-        return "partial eta squared"
-    if outcome.values is not None and not outcome.classes:
-        return "partial r"
-    return "Cohen's dz" if model.design.flips else "Cohen's d"
-
-
-def _effect_sizes(model: EdgeModel, measure: str, edges: np.ndarray) -> np.ndarray:
-    """Return the effect size of each edge, shape (n_chosen,)."""
-    design = model.design
-    if measure == "Cohen's dz":
-        return model.to_t(model.observed[edges]) / np.sqrt(design.n_terms)
-    residuals = model.residuals(edges)
-    r = residuals @ design.tested.T / np.linalg.norm(residuals, axis=1, keepdims=True)
-    if measure == "partial eta squared":
-        return np.square(r).sum(axis=1)
-    if measure == "partial r":
-        return r[:, 0]
-    t = r[:, 0] * np.sqrt(design.degrees_of_freedom / np.maximum(1 - r[:, 0] ** 2, 1e-12))
-    return t / np.linalg.norm(design.covariates)

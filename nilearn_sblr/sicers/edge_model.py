@@ -9,22 +9,23 @@ from scipy.special import betainc
 
 from ..cohort import Cohort
 from ..parallel import map_tasks
-from ..scaling import EdgeScaler
+from ..scaling import EdgeScaler, blocks_of
 from .design import Design, sum_runs
 
 Summary = TypeVar("Summary")
+_Labels = tuple[np.ndarray, list[list[np.ndarray]]]
 
 # Larger cohorts are read block by block for each batch, so that no copy of them is held.
 _MOST_VALUES_KEPT = 100_000_000
 _VALUES_PER_BLOCK = 2**24
+_MOST_EDGES_PER_BLOCK = 1024  # a batch's sums and variances then stay in cache
 _VALUES_IN_CACHE = 2**18
 _VALUES_PER_BATCH = 2**23
-_EDGES_PER_SUM = 512
 _SMALLEST_P = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
-class Residuals:
+class _Residuals:
     """Some edges' residuals, shape (n_edges, n_units), and what their variances need."""
 
     values: np.ndarray
@@ -47,14 +48,15 @@ class EdgeModel:
             size = np.hypot(scaler.mean, scaler.scale) * scaler.usable
             self.scaler = replace(scaler, mean=np.zeros_like(size), scale=size)
         n_subjects, self.n_edges = cohort.shape
-        width = max(_VALUES_PER_BLOCK // n_subjects, 1)
+        width = int(np.clip(_VALUES_PER_BLOCK // n_subjects, 1, _MOST_EDGES_PER_BLOCK))
         self._slices = [slice(at, at + width) for at in range(0, self.n_edges, width)]
-        self._kept: list[Residuals] = []
+        self._kept: list[_Residuals] = []
         self.observed = np.empty(self.n_edges, np.float32)
         self.total = np.zeros(design.tested.shape[1])
+        labels = self._real_labels()
         for edges in self._slices:
             block = self._prepare(self.residuals(edges))
-            self.observed[edges] = self._statistics(block, self._real_labels())[0]
+            self.observed[edges] = self._statistics(block, labels)[0]
             self.total += block.values.sum(axis=0)
             if n_subjects * self.n_edges <= _MOST_VALUES_KEPT:
                 self._kept.append(block)
@@ -90,6 +92,11 @@ class EdgeModel:
         values[np.einsum("ij,ij->i", values, values) < 1e-10 * values.shape[1]] = 0.0
         return values
 
+    def sum_residuals(self, edges: np.ndarray) -> np.ndarray:
+        """Return the sum of some edges' residuals, shape (n_units,)."""
+        parts = blocks_of(edges, len(self.cohort))
+        return sum((self.residuals(part).sum(axis=0) for part in parts), np.zeros_like(self.total))
+
     def test(self, residuals: np.ndarray, draws: np.ndarray | None = None) -> np.ndarray:
         """Return the z of one further variable (n_units,) for each draw, or for the real labels."""
         block = self._prepare(residuals[None].astype(np.float32))
@@ -112,24 +119,27 @@ class EdgeModel:
         size = min(128, max(_VALUES_PER_BATCH // self.n_edges, n_units // 8, 1))
         if not self._kept:
             size = int(np.clip(n_units // 16, size, 500))
-        firsts = range(0, n_perm, size)
-        tasks = [
-            (first, min(size, n_perm - first), seed)
-            for first, seed in zip(firsts, seeds.spawn(len(firsts)), strict=True)
-        ]
+        tasks = split_draws(n_perm, size, seeds)
         return map_tasks(_run_batch, (self, summarise), tasks, label="Permutations", **progress)
 
     def statistics(self, draws: np.ndarray) -> np.ndarray:
         """Return z for each draw of the design, shape (n_draws, n_edges)."""
         labels = self._labels(draws)
         blocks = self._kept or (self._prepare(self.residuals(edges)) for edges in self._slices)
-        parts = [self._statistics(block, labels) for block in blocks]
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+        z = np.empty((draws.shape[1], self.n_edges), np.float32)
+        for edges, block in zip(self._slices, blocks, strict=True):
+            self._statistics(block, labels, z[:, edges])
+        return z
 
     def to_t(self, z: np.ndarray) -> np.ndarray:
         """Turn z into t, or into √F where several columns are tested."""
         unexplained = np.maximum(self.design.n_terms - z.astype(float) ** 2, 1e-6)
         return z * np.sqrt(self.design.degrees_of_freedom / len(self.design.tested) / unexplained)
+
+    def to_z(self, t: float) -> float:
+        """Invert :meth:`to_t` for a positive t."""
+        ratio = self.design.degrees_of_freedom / len(self.design.tested)
+        return float(np.sqrt(self.design.n_terms / (1 + ratio / t**2)))
 
     def to_log_p(self, z: np.ndarray, signs: tuple[int, ...]) -> np.ndarray:
         """Turn z into −ln p, one-sided if only one sign is looked for."""
@@ -139,10 +149,10 @@ class EdgeModel:
             p = np.where(z * signs[0] > 0, p / 2, 1 - p / 2)
         return -np.log(np.maximum(p, _SMALLEST_P))
 
-    def _real_labels(self) -> tuple[np.ndarray, list[list[np.ndarray]]]:
+    def _real_labels(self) -> _Labels:
         return self._labels(self.design.tested[:, None].astype(np.float32))
 
-    def _labels(self, draws: np.ndarray) -> tuple[np.ndarray, list[list[np.ndarray]]]:
+    def _labels(self, draws: np.ndarray) -> _Labels:
         """Return the draws and the lower triangle of their products."""
         if self.design.flips:
             return draws, []
@@ -151,19 +161,19 @@ class EdgeModel:
             products = [[part.sum(axis=1, keepdims=True) for part in row] for row in products]
         return draws, products
 
-    def _prepare(self, values: np.ndarray) -> Residuals:
+    def _prepare(self, values: np.ndarray) -> _Residuals:
         if self.design.flips:
             # Flipping a block's sign leaves the variance of its term as it is.
             tested = self.design.tested.astype(np.float32)
             terms = np.array([sum_runs(values * row, self.design.blocks) for row in tested])
-            return Residuals(values, np.einsum("aeg,beg->abe", terms, terms))
+            return _Residuals(values, np.einsum("aeg,beg->abe", terms, terms))
         squares = np.square(values)
         if self.equal_variance:
             squares = squares.mean(axis=1, keepdims=True)
-        return Residuals(values, squares)
+        return _Residuals(values, squares)
 
     def _statistics(
-        self, block: Residuals, labels: tuple[np.ndarray, list[list[np.ndarray]]]
+        self, block: _Residuals, labels: _Labels, out: np.ndarray | None = None
     ) -> np.ndarray:
         draws, products = labels
         sums = [row @ block.values.T for row in draws]
@@ -173,18 +183,17 @@ class EdgeModel:
             variance = [[part @ block.spread.T for part in row] for row in products]
         with np.errstate(invalid="ignore", divide="ignore"):
             if self.signed:
-                sums[0] /= np.sqrt(variance[0][0], out=variance[0][0])
-                return sums[0]
-            return np.sqrt(_quadratic_form(sums, variance))
+                return np.divide(sums[0], np.sqrt(variance[0][0], out=variance[0][0]), out=out)
+            return np.sqrt(_quadratic_form(sums, variance), out=out)
 
 
-def sum_edges(
-    read: Callable[[np.ndarray], np.ndarray], edges: np.ndarray, loadings: np.ndarray | float = 1.0
-) -> np.ndarray:
-    """Return ``loadings @ read(edges)``, without holding a large subnetwork's edges at once."""
-    loadings = np.broadcast_to(loadings, len(edges))
-    parts = (slice(at, at + _EDGES_PER_SUM) for at in range(0, max(len(edges), 1), _EDGES_PER_SUM))
-    return np.sum([loadings[part] @ read(edges[part]) for part in parts], axis=0)
+def split_draws(
+    n_draws: int, size: int, seeds: np.random.SeedSequence
+) -> list[tuple[int, int, np.random.SeedSequence]]:
+    """Return the first draw, the size and the seed of each batch; ``n_jobs`` has no say in them."""
+    firsts = range(0, n_draws, size)
+    batches = zip(firsts, seeds.spawn(len(firsts)), strict=True)
+    return [(first, min(size, n_draws - first), seed) for first, seed in batches]
 
 
 def _run_batch(

@@ -1,9 +1,13 @@
 """The SICERS estimator."""
 
+import functools
 from typing import Any
 
-from .base import PermutationTest, check_choice
+from ..parameters import check_choice
+from .base import PermutationTest
+from .criterion import SOLVERS, Extraction
 from .edge_model import EdgeModel
+from .max_test import max_test
 from .result import Search
 from .scan import scan
 from .wording import CHEN, WINKLER, Method
@@ -92,12 +96,24 @@ class SICERS(PermutationTest):
 
     def _check_options(self) -> None:
         super()._check_options()
-        check_choice("method", self.method, ("peeling", "spectral"))
+        check_choice("method", self.method, tuple(SOLVERS))
 
     def _search(self, model: EdgeModel, signs: tuple[int, ...], **permutations: Any) -> Search:
+        if self.method == "spectral":
+            weigh = functools.partial(model.to_log_p, signs=signs)
+            return max_test(model, weigh, Extraction("spectral"), self.significance, **permutations)
         return scan(model, signs, self.significance, **permutations)
 
     def _wording(self) -> Method:
+        if self.method == "spectral":
+            return Method(
+                "Subnetworks were sought with SICERS (Chen et al., 2024) in nilearn_sblr, by "
+                "spectral clustering of the thresholded −ln p, with the threshold, λ₀ and the "
+                "number of clusters chosen from the data, and scored by their share of edges "
+                "above the threshold.",
+                "density statistic",
+                [CHEN, WINKLER],
+            )
         return Method(
             "Subnetworks were sought with the peeling variant of SICERS (Chen et al., 2024) in "
             "nilearn_sblr: the edge statistics were centred and scaled, the weakest region was "

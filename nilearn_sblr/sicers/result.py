@@ -9,13 +9,13 @@ import numpy as np
 class Candidate:
     """A set of nodes and its test.
 
-    ``sign`` is 0 where the method does not keep directions apart. ``members`` marks which of
-    the edges among the ascending ``nodes`` belong to it, if not all do.
+    ``sign`` is 0 where the method does not keep directions apart. If not every edge among the
+    ascending ``nodes`` belongs to it, ``members`` (n_edges,) marks the eligible ones.
     """
 
     nodes: np.ndarray
     statistic: float
-    p_value: float
+    p_value: float = 1.0
     sign: int = 0
     members: np.ndarray | None = None
     details: dict[str, float | str] = field(default_factory=dict)

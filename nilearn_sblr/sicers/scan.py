@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..edges import count_regions, edges_among, to_matrix
+from ..edges import count_regions, edges_among, to_edges, to_matrix
 from .delineation import FEWEST_NODES, likelihoods, polish, split
-from .edge_model import EdgeModel, sum_edges
+from .edge_model import EdgeModel
 from .kernels import UNIT, locate, peel, scatter, weigh
 from .result import Candidate, Search, p_values, shift_p_value
 
 _GUARD_MAPS = 255
+_FEWEST_GUARD_MAPS = 40
 _MOST_GUARD_VALUES = 2**26
-_OUTLIER = 1.5 * UNIT  # a standardised z of 2.5
+_OUTLIER = 3 * UNIT // 2  # a standardised z of 2.5
 _SMALLEST_SPREAD = 0.01
 
 
@@ -58,7 +59,7 @@ def scan(
     **progress: Any,
 ) -> Search:
     """Find subnetworks one at a time, until the best of each sign is not significant."""
-    n_kept = int(np.clip(_MOST_GUARD_VALUES // model.n_edges, 40, _GUARD_MAPS))
+    n_kept = int(np.clip(_MOST_GUARD_VALUES // model.n_edges, _FEWEST_GUARD_MAPS, _GUARD_MAPS))
     summarise = functools.partial(_summarise, np.array(signs), n_kept)
     summaries, whole_brain = zip(*model.permute(summarise, n_perm, seeds, **progress), strict=True)
     totals, noise = (np.concatenate(part) for part in zip(*summaries, strict=True))
@@ -106,12 +107,15 @@ class _Scan:
             if self.signs[side] * np.nansum(self.model.observed[edges]) > 0:
                 candidates.append(candidate)
                 if significant:
-                    self.total -= sum_edges(self.model.residuals, edges[~np.isnan(self.z[edges])])
+                    self.total -= self.model.sum_residuals(edges[~np.isnan(self.z[edges])])
                     self.z[edges] = np.nan
             self.free[side, candidate.nodes] = False
             if not significant:
                 open_sides.remove(side)
         return candidates
+
+    def _free_edges(self, side: int) -> np.ndarray:
+        return to_edges(np.outer(self.free[side], self.free[side]))
 
     def _peel(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return peel(weights, np.array(self.signs), self.n_nodes)
@@ -127,10 +131,7 @@ class _Scan:
             shift * self.signs[side] < 0
             and shift_p_value(self.shifts, shift, (1, -1)) <= self.significance
         )
-        weights = weigh(self.z[None], not opposed)
-        free = self.free[side]
-        if not free.all():
-            weights *= np.outer(free, free)[np.tri(self.n_nodes, k=-1, dtype=bool)]
+        weights = weigh(self.z[None], not opposed) * self._free_edges(side)
         totals, ranks = self._peel(weights)
         return weights[0], totals[0], ranks[0, side].astype(np.intp)
 
@@ -140,15 +141,13 @@ class _Scan:
         One shuffles the observed weights. The other keeps the correlated noise of real
         permutations, and scatters over it the strong edges that the observed map has in excess.
         """
-        usable = (
-            ~np.isnan(self.z)
-            & np.outer(*[self.free[side]] * 2)[np.tri(self.n_nodes, k=-1, dtype=bool)]
-        )
+        usable = ~np.isnan(self.z) & self._free_edges(side)
         places = np.flatnonzero(usable).astype(np.uint32)
         excess = []
         for sign in self.signs:
             strong = np.sort(weights[sign * weights > _OUTLIER] * sign)
-            usual = np.count_nonzero(sign * self.noise[:40] > _OUTLIER) / self.noise[:40].size
+            sample = self.noise[:_FEWEST_GUARD_MAPS]
+            usual = np.count_nonzero(sign * sample > _OUTLIER) / sample.size
             excess.append(sign * strong[round(usual * self.model.n_edges) :])
         guards = []
         for maps, values in (
@@ -178,14 +177,17 @@ class _Scan:
             for guard in guards:
                 ceiling = self._scores(guard, totals, side).max()
                 guarded = p_values(guard.best, np.minimum(guard.score(total, side, sizes), ceiling))
+                # A guard that no map reaches must not put a floor under the permutations' p.
                 p = np.maximum(p, np.where(guarded > 1 / (len(guard.best) + 1), guarded, 0))
             return score, p
 
+        # Of the significant sets up to the scan's peak, take the likeliest; then tidy it, if
+        # what comes out is still significant.
         p = test(totals[side, FEWEST_NODES - 1 :], self.sizes)[1]
         allowed = max(p.min(), self.significance if guards else 0)
         centre, scale = locate(self.z)
-        effects = to_matrix(np.nan_to_num(sign * (self.z - centre) / scale))
-        effects *= np.outer(*[self.free[side]] * 2)
+        effects = np.nan_to_num(sign * (self.z - centre) / scale) * self._free_edges(side)
+        effects = to_matrix(effects)
         peak = np.argmax(np.where(p <= allowed, scores, -np.inf))
         fits = likelihoods(effects, ranks)[FEWEST_NODES - 1 :]
         size = self.sizes[np.argmax(np.where(p <= allowed, fits, -np.inf)[: peak + 1])]

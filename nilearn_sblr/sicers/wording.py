@@ -33,15 +33,16 @@ class Method(NamedTuple):
 def certainty(test: "PermutationTest", n_found: int, outcome: Outcome) -> list[str]:
     """Say what is significant, starting with the subnetworks and the whole-brain shift."""
     level = f"at a family-wise error rate of {test.significance:g} ({test.n_perm:,} permutations)"
-    p_values = [f"{candidate.p_value:.2g}" for candidate in test.candidates_]
     if n_found:
         count = "One subnetwork is" if n_found == 1 else f"{n_found} subnetworks are"
-        first = f"{count} significant {level}: p = {', '.join(p_values[:n_found])}."
+        first = f"{count} significant {level}."
     else:
-        closest = f"; the best candidate has p = {p_values[0]}" if p_values else ""
-        first = f"No subnetwork is significant {level}{closest}."
+        best = "".join(
+            f"; the best candidate has p = {c.p_value:.3g}" for c in test.candidates_[:1]
+        )
+        first = f"No subnetwork is significant {level}{best}."
     mean = f"connectivity averaged over the {'rest of the' if n_found else 'whole'} brain"
-    p = f"(p = {test.shift_p_value_:.2g})"
+    p = f"(p = {test.shift_p_value_:.3g})"
     if test.shift_p_value_ > test.significance:
         shift = f"There is no significant whole-brain shift in {mean} {p}."
     elif len(outcome.classes) > 2:

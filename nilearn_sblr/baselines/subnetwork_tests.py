@@ -1,0 +1,198 @@
+"""The methods that SICERS is compared with, on its designs and permutations."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..edges import count_regions, to_matrix
+from ..extras import import_extra
+from ..sicers.base import PermutationTest
+from ..sicers.criterion import peeling_path, score_clusters
+from ..sicers.edge_model import EdgeModel
+from ..sicers.max_test import max_test
+from ..sicers.result import Candidate, Search
+from ..sicers.wording import CHEN, WINKLER, Method
+
+_ZALESKY = (
+    "Zalesky A, Fornito A, Bullmore ET (2010). Network-based statistic: identifying differences "
+    "in brain networks. NeuroImage 53:1197."
+)
+_BLONDEL = (
+    "Blondel VD, Guillaume J-L, Lambiotte R, Lefebvre E (2008). Fast unfolding of communities in "
+    "large networks. Journal of Statistical Mechanics P10008."
+)
+_CHARIKAR = (
+    "Charikar M (2000). Greedy approximation algorithms for finding dense components in a graph. "
+    "Approximation Algorithms for Combinatorial Optimization, 84."
+)
+_SCORED = "and scored by their share of such edges as in Chen et al. (2024)."
+
+
+class _ThresholdTest(PermutationTest):
+    """A search among the edges that pass a threshold."""
+
+    def __init__(
+        self,
+        n_perm: int = 1000,
+        significance: float = 0.05,
+        *,
+        threshold: float = 3.0,
+        alternative: str = "two-sided",
+        outcome: str = "auto",
+        exchange: str = "auto",
+        equal_variance: bool = False,
+        atlas: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 1,
+    ) -> None:
+        self.n_perm = n_perm
+        self.significance = significance
+        self.threshold = threshold
+        self.alternative = alternative
+        self.outcome = outcome
+        self.exchange = exchange
+        self.equal_variance = equal_variance
+        self.atlas = atlas
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        if not self.threshold >= 1:
+            raise ValueError(
+                f"threshold={self.threshold!r} is too low: it is a value of t or −ln p, such as "
+                "3, not a p-value."
+            )
+
+
+class NBS(_ThresholdTest):
+    """The network-based statistic: connected components of the edges above a threshold.
+
+    A component's statistic is its number of edges (Zalesky et al., 2010). A two-sided test
+    thresholds the absolute t, so a component may mix increases and decreases.
+
+    Parameters
+    ----------
+    n_perm, significance, alternative, outcome, exchange, atlas, n_jobs, random_state, verbose
+        As in :class:`~nilearn_sblr.SICERS`, whose methods and attributes this shares.
+    threshold : float, default=3.0
+        The t, or for three classes or more the √F, that an edge must exceed.
+    equal_variance : bool, default=False
+        Use Student's t, as the original NBS does. The default is the same for two groups of
+        equal size and for pairs, and allows unequal variances elsewhere.
+    """
+
+    _name = "NBS"
+
+    def _search(self, model: EdgeModel, signs: tuple[int, ...], **permutations: Any) -> Search:
+        above = functools.partial(_exceeds, signs, model.to_z(self.threshold))
+        ends = np.array(np.tril_indices(model.cohort.n_regions, -1))
+        return max_test(model, above, functools.partial(_components, ends), **permutations)
+
+    def _wording(self) -> Method:
+        return Method(
+            f"Edges with a statistic above {self.threshold:g} were joined into components, scored "
+            "by their number of edges (the network-based statistic; Zalesky et al., 2010).",
+            "edges in the largest component",
+            [_ZALESKY, WINKLER],
+        )
+
+
+class Louvain(_ThresholdTest):
+    """Louvain communities of the thresholded −ln p, tested as SICERS's paper tests subnetworks.
+
+    It needs the ``bct`` extra.
+
+    Parameters
+    ----------
+    n_perm, significance, alternative, outcome, exchange, equal_variance, atlas, n_jobs, \
+random_state, verbose
+        As in :class:`~nilearn_sblr.SICERS`, whose methods and attributes this shares.
+    threshold : float, default=3.0
+        The −ln p that an edge must exceed; 3 is p < 0.05.
+    """
+
+    _name = "Louvain"
+
+    def _search(self, model: EdgeModel, signs: tuple[int, ...], **permutations: Any) -> Search:
+        import_extra("bct", "bct")
+        weigh = functools.partial(model.to_log_p, signs=signs)
+        extract = functools.partial(_communities, self.threshold)
+        return max_test(model, weigh, extract, **permutations)
+
+    def _wording(self) -> Method:
+        return Method(
+            f"Communities of the edges with −ln p above {self.threshold:g} were found with the "
+            f"Louvain method (Blondel et al., 2008), {_SCORED}",
+            "density statistic",
+            [_BLONDEL, CHEN, WINKLER],
+        )
+
+
+class DensestSubgraph(_ThresholdTest):
+    """The greedy densest subgraph of the thresholded −ln p, tested as in SICERS's paper.
+
+    It is the one set with the most weight per region among those that peeling leaves
+    (Charikar, 2000).
+
+    Parameters
+    ----------
+    n_perm, significance, alternative, outcome, exchange, equal_variance, atlas, n_jobs, \
+random_state, verbose
+        As in :class:`~nilearn_sblr.SICERS`, whose methods and attributes this shares.
+    threshold : float, default=3.0
+        The −ln p that an edge must exceed; 3 is p < 0.05.
+    """
+
+    _name = "Densest subgraph"
+
+    def _search(self, model: EdgeModel, signs: tuple[int, ...], **permutations: Any) -> Search:
+        weigh = functools.partial(model.to_log_p, signs=signs)
+        return max_test(model, weigh, functools.partial(_densest, self.threshold), **permutations)
+
+    def _wording(self) -> Method:
+        return Method(
+            f"The densest subgraphs of the edges with −ln p above {self.threshold:g} were found "
+            f"greedily (Charikar, 2000), {_SCORED}",
+            "density statistic",
+            [_CHARIKAR, CHEN, WINKLER],
+        )
+
+
+def _exceeds(signs: tuple[int, ...], threshold: float, z: np.ndarray) -> np.ndarray:
+    return (np.abs(z) if len(signs) == 2 else signs[0] * z) > threshold
+
+
+def _components(ends: np.ndarray, above: np.ndarray) -> list[Candidate]:
+    first, second = ends[:, above]
+    graph = coo_array((np.ones(len(first)), (first, second)), (count_regions(len(above)),) * 2)
+    labels = connected_components(graph, directed=False)[1]
+    extents = np.bincount(labels[first])
+    components = (np.flatnonzero(labels == label) for label in np.flatnonzero(extents))
+    return [
+        Candidate(nodes, float(extents[labels[nodes[0]]]), members=above) for nodes in components
+    ]
+
+
+def _communities(threshold: float, weights: np.ndarray) -> list[Candidate]:
+    kept = np.where(weights > threshold, weights, 0.0)
+    if not kept.any():
+        return []
+    # The seed only orders the nodes; fixing it makes the communities a function of the map.
+    partition, _ = import_extra("bct", "bct").community_louvain(to_matrix(kept), seed=0)
+    return score_clusters(partition, weights, threshold, {})
+
+
+def _densest(threshold: float, weights: np.ndarray) -> list[Candidate]:
+    kept = np.where(weights > threshold, weights, 0.0)
+    if not kept.any():
+        return []
+    totals, ranks = peeling_path(kept)
+    partition = np.arange(1, len(ranks) + 1)
+    partition[ranks[: np.argmax(totals / partition) + 1]] = 0
+    return score_clusters(partition, weights, threshold, {})

@@ -220,6 +220,11 @@ def test_compare(run, study, tmp_path):
     assert (tmp_path / "out/comparison.png").stat().st_size > 1000
 
 
+def test_compare_reads_a_score_as_the_other_commands_do(run, study):
+    run("compare", study, "--target site --outcome continuous --cv 2 --out out")
+    assert set(read("out/comparison.tsv")["measure"]) == {"R²"}
+
+
 def test_the_demo_is_labelled_and_leaves_an_earlier_one_alone(run, tmp_path, no_figures):
     (tmp_path / "nilearn_sblr_demo").mkdir()
     (tmp_path / "nilearn_sblr_demo/report.html").write_text("earlier")

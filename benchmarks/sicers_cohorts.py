@@ -31,7 +31,7 @@ def real_noise(source, rng, n_subjects=120, n_regions=90):
     pool = max(90, n_regions) if source == "cni" else n_all
     chosen = edges_among(rng.choice(pool, n_regions, replace=False))
     mean, scale = _moments(source)
-    noise = (edges[subjects][:, chosen] - mean[chosen]) / scale[chosen]
+    noise = (edges.take(subjects[:, None] * edges.shape[1] + chosen) - mean[chosen]) / scale[chosen]
     return noise, table.iloc[subjects].reset_index(drop=True)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nilearn_sblr import SICERS, Cohort
+from nilearn_sblr import SICERS, load_atlas
 from nilearn_sblr.edges import count_edges, edges_among
 
 from .sicers_cohorts import error_rate, options, print_row, real_noise
@@ -180,12 +180,13 @@ DESIGNS = {
 def errors(name, runs, n_regions, seed=0, **estimator):
     """Return, per cohort, whether a false subnetwork and a false shift were reported."""
     subnetworks, shifts = [], []
+    estimator["atlas"] = load_atlas([f"region {at}" for at in range(n_regions)])
     for run in range(runs):
         rng = np.random.default_rng([seed, run, *name.encode()])
         edges, arguments = DESIGNS[name](rng, n_regions)
         true, shifted = arguments.pop("true", []), arguments.pop("shifted", False)
         model = SICERS(**estimator, **arguments.pop("options", {}), random_state=run, verbose=0)
-        model.fit(Cohort(edges, regions=n_regions), **arguments)
+        model.fit(edges, **arguments)
         # A subnetwork is false if most of its regions lie outside the true one.
         subnetworks.append(any(np.isin(s.nodes, true).mean() < 0.5 for s in model.subnetworks_))
         if not shifted:
@@ -194,7 +195,7 @@ def errors(name, runs, n_regions, seed=0, **estimator):
 
 
 def main():
-    args = options(__doc__, 1000, 99, regions=[90], method=["peeling"], only=[""])
+    args = options(__doc__, 1000, 99, regions=[40], method=["peeling"], only=[""])
     print_row("Design", "False subnetwork", "False shift", header=True)
     for name in DESIGNS:
         if any(word in name for word in args.only):

@@ -4,10 +4,9 @@ import functools
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from ..edges import count_regions, to_matrix
+from ..compiled import kernel
+from ..edges import count_regions, edge_ends, to_matrix
 from ..extras import import_extra
 from ..sicers.base import PermutationTest
 from ..sicers.criterion import peeling_path, score_clusters
@@ -91,8 +90,7 @@ class NBS(_ThresholdTest):
 
     def _search(self, model: EdgeModel, signs: tuple[int, ...], **permutations: Any) -> Search:
         above = functools.partial(_exceeds, signs, model.to_z(self.threshold))
-        ends = np.array(np.tril_indices(model.cohort.n_regions, -1))
-        return max_test(model, above, functools.partial(_components, ends), **permutations)
+        return max_test(model, above, _components, **permutations)
 
     def _wording(self) -> Method:
         return Method(
@@ -157,7 +155,7 @@ random_state, verbose
 
     def _wording(self) -> Method:
         return Method(
-            f"The densest subgraphs of the edges with −ln p above {self.threshold:g} were found "
+            f"The densest subgraph of the edges with −ln p above {self.threshold:g} was found "
             f"greedily (Charikar, 2000), {_SCORED}",
             "density statistic",
             [_CHARIKAR, CHEN, WINKLER],
@@ -168,15 +166,29 @@ def _exceeds(signs: tuple[int, ...], threshold: float, z: np.ndarray) -> np.ndar
     return (np.abs(z) if len(signs) == 2 else signs[0] * z) > threshold
 
 
-def _components(ends: np.ndarray, above: np.ndarray) -> list[Candidate]:
-    first, second = ends[:, above]
-    graph = coo_array((np.ones(len(first)), (first, second)), (count_regions(len(above)),) * 2)
-    labels = connected_components(graph, directed=False)[1]
-    extents = np.bincount(labels[first])
-    components = (np.flatnonzero(labels == label) for label in np.flatnonzero(extents))
+def _components(above: np.ndarray) -> list[Candidate]:
+    labels, extents = _connect(*edge_ends(np.flatnonzero(above)), count_regions(len(above)))
     return [
-        Candidate(nodes, float(extents[labels[nodes[0]]]), members=above) for nodes in components
+        Candidate(np.flatnonzero(labels == label), float(extents[label]), members=above)
+        for label in np.flatnonzero(extents)
     ]
+
+
+@kernel
+def _connect(first: np.ndarray, second: np.ndarray, n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each node's component, and each component's number of edges.
+
+    Building a sparse matrix for SciPy would cost more than the rest of a permutation.
+    """
+    labels, extents = np.arange(n_nodes), np.zeros(n_nodes, np.int64)
+    for edge in range(len(first)):
+        kept, merged = labels[first[edge]], labels[second[edge]]
+        extents[kept] += 1
+        if kept != merged:
+            extents[kept], extents[merged] = extents[kept] + extents[merged], 0
+            for node in range(n_nodes):
+                labels[node] = kept if labels[node] == merged else labels[node]
+    return labels, extents
 
 
 def _communities(threshold: float, weights: np.ndarray) -> list[Candidate]:

@@ -13,10 +13,11 @@ from ..parallel import draw_seed, one_blas_thread
 from ..parameters import check_choice, check_count, check_number
 from ..subnetworks import Subnetworks
 from . import wording
-from .design import Outcome, read_design
+from .design import read_design
 from .edge_model import EdgeModel
 from .effects import describe, score_loadings
 from .result import Search, shift_p_value
+from .target import Outcome
 
 _SIGNS = {"two-sided": (1, -1), "greater": (1,), "less": (-1,)}
 
@@ -178,4 +179,6 @@ class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_ke
         rest = model.total - model.sum_residuals(np.flatnonzero(inside))
         z = model.test(rest)
         self.shift_statistic_ = float(model.to_t(z)[0] ** (1 if model.signed else 2))
-        self.shift_p_value_ = shift_p_value(null, z[0], signs)
+        # The mean of all edges must agree, or cutting out a subnetwork could itself make a shift.
+        tested = (z[0], model.test(model.total)[0])
+        self.shift_p_value_ = max(shift_p_value(null, value, signs) for value in tested)

@@ -13,65 +13,10 @@ from ..cohort import Cohort
 from ..confounds import ConfoundEncoder
 from ..names import listing, repeated, subject_key
 from ..outcome import read_column
-from ..subnetworks import Contrast
+from .target import Outcome
 
-MAX_CLASSES = 10
-_MOST_INTEGER_CLASSES = 5
 _FEWEST_GROUPS_TO_FLIP = 10
 _NEGLIGIBLE = 1e-5
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """The tested variable: class labels, numbers, or None for a test against zero."""
-
-    name: str
-    values: np.ndarray | None
-    classes: list[str]
-
-    @classmethod
-    def read(cls, y: Any, kind: str, cohort: Cohort) -> "Outcome":
-        """Read ``y`` as classes or numbers; ``kind`` is the estimator's ``outcome``."""
-        if y is None:
-            return cls("zero", None, [])
-        column = read_column(y, "y", cohort)
-        name = "the outcome" if column.name is None else str(column.name)
-        labels = pd.Categorical(column).remove_unused_categories()
-        classes = [str(label) for label in labels.categories]
-        if len(classes) < 2:
-            raise ValueError(
-                f"y has only one class or value ({classes[0]}), so there is nothing to compare. "
-                "For a one-sample test against zero, pass y=None."
-            )
-        numeric = pd.api.types.is_numeric_dtype(column)
-        if kind == "continuous" and not numeric:
-            raise ValueError(f"y holds text ({listing(classes)}); a continuous y needs numbers.")
-        most = _MOST_INTEGER_CLASSES if pd.api.types.is_integer_dtype(column) else 2
-        if kind == "continuous" or (kind == "auto" and numeric and len(classes) > most):
-            return cls(name, column.to_numpy(float), [])
-        if len(classes) > MAX_CLASSES:
-            raise ValueError(
-                f"y has {len(classes)} classes ({listing(classes, 3)}); at most {MAX_CLASSES} can "
-                "be compared. If it is a quantity, convert it to numbers."
-            )
-        return cls(name, np.array(classes)[labels.codes], classes)
-
-    @property
-    def contrast(self) -> Contrast:
-        """What a positive statistic means, unless there are three classes or more."""
-        if self.values is None:
-            return Contrast("mean vs zero", "above zero", "below zero")
-        if self.classes:
-            return Contrast.between(self.classes[-1], self.classes[0])
-        return Contrast.along(self.name)
-
-    def columns(self, n_subjects: int) -> np.ndarray:
-        """Return the tested columns of the design, shape (n_tested, n_subjects)."""
-        if self.values is None:
-            return np.ones((1, n_subjects))
-        if self.classes:
-            return (np.array(self.classes[1:])[:, None] == self.values).astype(float)
-        return ((self.values - self.values.mean()) / self.values.std())[None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +53,12 @@ class Design:
         """The residual degrees of freedom."""
         means = len(self.blocks) if self.block_means and not self.flips else 0
         return self.n_terms - means - len(self.nuisance) - len(self.tested)
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether the tested values are their own mirror image, as with two equal groups."""
+        ordered = np.sort(self.tested[0])
+        return self.flips or np.allclose(ordered, -ordered[::-1])
 
     def residualise(self, values: np.ndarray) -> np.ndarray:
         """Remove block means and confounds from ``values`` (..., n_units), in place."""

@@ -9,9 +9,9 @@ from ..atlas import Atlas
 from ..edges import edges_among, to_matrix
 from ..scaling import blocks_of
 from ..subnetworks import Contrast, Subnetwork
-from .design import Outcome
 from .edge_model import EdgeModel
 from .result import Candidate
+from .target import Outcome
 
 
 def describe(candidate: Candidate, model: EdgeModel, outcome: Outcome, atlas: Atlas) -> Subnetwork:

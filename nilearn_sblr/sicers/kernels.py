@@ -15,19 +15,25 @@ _LANES = 32
 
 
 @kernel
+def _clipped_sums(z: np.ndarray, centre: np.float32, limit: np.float32) -> tuple[np.float32, ...]:
+    count, total, squares = 0, np.float32(0), np.float32(0)
+    for edge in range(len(z)):
+        value = z[edge] - centre
+        count += value == value
+        value = limit if value > limit else value
+        value = -limit if value < -limit else value
+        value = value if value == value else np.float32(0)
+        total += value
+        squares += value * value
+    return np.float32(count), total, squares
+
+
+@kernel
 def locate(z: np.ndarray) -> tuple[float, float]:
     """Return a robust centre and scale of the values that are not NaN, by Huber's clipping."""
     centre, scale, limit = np.float32(0), np.float32(1), np.float32(np.inf)
     for step in range(3):
-        count, total, squares = np.float32(0), np.float32(0), np.float32(0)
-        for edge in range(len(z)):
-            value = z[edge] - centre
-            count += np.float32(1) if value == value else np.float32(0)
-            value = value if value == value else np.float32(0)
-            value = value if value < limit else limit
-            value = value if value > -limit else -limit
-            total += value
-            squares += value * value
+        count, total, squares = _clipped_sums(z, centre, limit)
         shift = total / max(count, np.float32(1))
         variance = max(squares / max(count, np.float32(1)) - shift * shift, np.float32(1e-4))
         centre += shift

@@ -28,10 +28,14 @@ class _Null:
     best: np.ndarray
 
     @classmethod
-    def learn(cls, totals: np.ndarray, observed: np.ndarray) -> "_Null":
+    def learn(cls, totals: np.ndarray, observed: np.ndarray, pooled: bool = False) -> "_Null":
         # The observed map counts as one of the maps, which keeps the test exact.
         logs = _log(np.concatenate([totals, observed[None]]))
-        mean, spread = logs.mean(axis=0), np.maximum(logs.std(axis=0), _SMALLEST_SPREAD)
+        axes = (0, 1) if pooled else 0
+        mean, spread = (
+            np.broadcast_to(moment, observed.shape)
+            for moment in (logs.mean(axes), np.maximum(logs.std(axes), _SMALLEST_SPREAD))
+        )
         return cls(mean, spread, ((logs[:-1] - mean) / spread)[..., FEWEST_NODES - 1 :].max((1, 2)))
 
     def score(self, totals: np.ndarray, side: int, sizes: np.ndarray) -> np.ndarray:
@@ -90,7 +94,9 @@ class _Scan:
         self.z, self.total = model.observed.copy(), model.total.copy()
         # Subnetworks of one sign share no node, so that a remnant of one cannot pass as another.
         self.free = np.ones((len(signs), self.n_nodes), bool)
-        self.null = _Null.learn(totals, self._peel(weigh(self.z[None], True))[0][0])
+        # Where the mirrored labels are a permutation too, both signs have one null, and they tie.
+        observed = self._peel(weigh(self.z[None], True))[0][0]
+        self.null = _Null.learn(totals, observed, pooled=model.design.symmetric)
 
     def run(self) -> list[Candidate]:
         candidates, open_sides = [], list(range(len(self.signs)))

@@ -17,7 +17,8 @@ def spectral_partitions(weights: np.ndarray, exponents: np.ndarray) -> list[np.n
     partitions = []
     for exponent in exponents:
         partition = np.arange(len(weights)) + len(weights)  # isolated nodes stay alone
-        partition[linked] = labels[np.argmax(totals / np.maximum(counts, 1) ** exponent)]
+        best = np.argmax(totals / np.maximum(counts, 1) ** exponent)
+        partition[linked] = _climb(inner, labels[best].copy(), totals[best], counts[best], exponent)
         partitions.append(partition)
     return partitions
 
@@ -86,3 +87,35 @@ def _cluster(vectors: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
                 count += label[node] == label[other]
         totals[last], counts[last] = total, count
     return labels, totals, counts
+
+
+@kernel
+def _climb(
+    weights: np.ndarray, labels: np.ndarray, total: float, count: float, exponent: float
+) -> np.ndarray:
+    """Move single nodes between clusters while (2.1) rises, as k-means does not aim at it."""
+    n_nodes = len(weights)
+    links, sizes = np.zeros((n_nodes, n_nodes)), np.zeros(n_nodes)
+    for node in range(n_nodes):
+        sizes[labels[node]] += 1
+        for other in range(n_nodes):
+            links[other, labels[node]] += weights[node, other]
+    moving = True
+    while moving:
+        moving = False
+        for node in range(n_nodes):
+            for new in range(n_nodes):
+                old = labels[node]
+                new_total = total + links[node, new] - links[node, old]
+                new_count = max(count + sizes[new] - (sizes[old] - 1), 1.0)
+                if new == old or (sizes[new] and not links[node, new]):
+                    continue
+                # The tangent lies above count ** λ₀, so passing it is a rise and needs no power.
+                if new_total > total * (1 + 1e-9 + exponent * (new_count / max(count, 1.0) - 1)):
+                    total, count, labels[node], moving = new_total, new_count, new, True
+                    sizes[old] -= 1
+                    sizes[new] += 1
+                    for other in range(n_nodes):
+                        links[other, old] -= weights[node, other]
+                        links[other, new] += weights[node, other]
+    return labels

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..cohort import Cohort
-from .design import Design, Outcome
+from .design import Design
 from .edge_model import EdgeModel
+from .target import Outcome
 
 if TYPE_CHECKING:
     from .base import PermutationTest

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from benchmarks import sicers_error_rates, sicers_power, sicers_tables
+from benchmarks import reference_data, sicers_error_rates, sicers_power, sicers_tables
 from nilearn_sblr import SICERS, Cohort
 from nilearn_sblr.datasets import make_sicers_cohort
 from nilearn_sblr.edges import edges_among, to_matrix
@@ -245,3 +245,11 @@ def test_error_rate_over_all_designs(data_dir):
     errors = np.array([sicers_error_rates.errors(name, 10, 20, n_perm=39)[0] for name in names])
     assert "*" not in sicers_error_rates.error_rate(errors.ravel())
     assert errors.sum(axis=1).max() <= 3
+
+
+def test_abide_with_site_age_and_sex(data_dir):
+    model = SICERS(99, random_state=0)
+    model.fit(reference_data.abide(), "group", confounds=["site", "age", "sex"])
+    assert model.subnetworks_[0].p_value == 0.01
+    assert model.subnetworks_[0].contrast.name == "HC vs ASD"
+    assert "adjusting for site, age, sex" in model.evidence_.methods

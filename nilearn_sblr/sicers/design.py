@@ -78,9 +78,10 @@ class Design:
             signs = rng.integers(2, size=(n_draws, len(self.blocks)), dtype=np.int8) * 2 - 1
             draws = tested[:, None] * np.repeat(signs, self.blocks, axis=1)
         else:
-            runs = np.split(np.arange(tested.shape[1]), np.cumsum(self.blocks)[:-1])
-            places = [rng.permuted(np.tile(run, (n_draws, 1)), axis=1) for run in runs]
-            draws = tested.take(np.hstack(places), axis=1)
+            places = np.tile(np.arange(tested.shape[1]), (n_draws, 1))
+            for run in np.split(places, np.cumsum(self.blocks)[:-1], axis=1):
+                rng.permuted(run, axis=1, out=run)
+            draws = tested.take(places, axis=1)
         if len(self.nuisance):
             # Smith's scheme: a shuffled covariate is no longer orthogonal to the confounds.
             self.residualise(draws)
@@ -141,7 +142,7 @@ def read_design(cohort: Cohort, outcome: Outcome, groups: Any, exchange: str) ->
         # Many small groups are subjects. Flipping them allows each its own response.
         many_small = n_varying >= max(_FEWEST_GROUPS_TO_FLIP, sizes.max())
         flips = exchange == "flip" or (
-            exchange == "auto" and (subjects_repeat or many_small or sizes.max() == 2)
+            exchange == "auto" and bool(subjects_repeat or many_small or sizes.max() == 2)
         )
         action = "their contrasts had their signs flipped" if flips else "labels permuted in each"
         description = f"Comparisons were made within {len(sizes)} groups, and {action}."
@@ -158,7 +159,7 @@ def read_design(cohort: Cohort, outcome: Outcome, groups: Any, exchange: str) ->
     else:
         blocks = sizes if averaged is None else np.array([n_units])
     nothing = np.empty((0, n_units))
-    scheme = order, averaged, blocks, bool(flips), not one_sample
+    scheme = order, averaged, blocks, flips, not one_sample
     design = Design(*scheme, tested, nothing, nothing, description, notes)
     design = replace(design, nuisance=_orthonormal(design.residualise(confounds)))
     if lost := len(confounds) - len(design.nuisance):

@@ -91,7 +91,9 @@ def detect_subnetworks(
     found = (
         Subnetwork.among(
             c.nodes,
-            to_matrix(np.where(c.members, edges, 0.0)[edges_among(c.nodes)]),
+            to_matrix(
+                np.where(edges > float(c.details["threshold"]), edges, 0.0)[edges_among(c.nodes)]
+            ),
             atlas,
             p_value=c.p_value,
             details={"statistic": c.statistic, **c.details},

@@ -38,6 +38,9 @@ class EdgeModel:
     x is the tested covariate and r the edge, both less the confounds. The denominator allows
     each subject its own variance. With several tested columns z is the root of the matching
     quadratic form, and has no sign. An edge that takes no part has z = NaN.
+
+    ``observed`` holds z for the real labels. Of each edge's residuals, ``projections`` holds the
+    coordinates along the tested columns and ``norms`` the length; ``total`` is their sum.
     """
 
     def __init__(self, cohort: Cohort, design: Design, equal_variance: bool = False) -> None:
@@ -53,10 +56,14 @@ class EdgeModel:
         self._kept: list[_Residuals] = []
         self.observed = np.empty(self.n_edges, np.float32)
         self.total = np.zeros(design.tested.shape[1])
+        self.projections = np.empty((self.n_edges, len(design.tested)))
+        self.norms = np.empty(self.n_edges)
         labels = self._real_labels()
         for edges in self._slices:
             block = self._prepare(self.residuals(edges))
             self.observed[edges] = self._statistics(block, labels)[0]
+            self.projections[edges] = block.values @ design.tested.T.astype(np.float32)
+            self.norms[edges] = np.sqrt(np.einsum("ij,ij->i", block.values, block.values))
             self.total += block.values.sum(axis=0)
             if n_subjects * self.n_edges <= _MOST_VALUES_KEPT:
                 self._kept.append(block)

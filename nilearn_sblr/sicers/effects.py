@@ -1,13 +1,11 @@
 """What a subnetwork says about the outcome: weights, direction and effect size."""
 
-import functools
 import itertools
 
 import numpy as np
 
 from ..atlas import Atlas
 from ..edges import edges_among, to_matrix
-from ..scaling import blocks_of
 from ..subnetworks import Contrast, Subnetwork
 from .edge_model import EdgeModel
 from .result import Candidate
@@ -25,11 +23,9 @@ def describe(candidate: Candidate, model: EdgeModel, outcome: Outcome, atlas: At
     if not model.signed:
         contrast, directions = _widest_gap(model, outcome, edges, weights != 0)
         weights *= directions
-    measure = _effect_measure(model, outcome)
-    edges, loadings = score_loadings(weights, candidate.nodes)
-    sizes = functools.partial(_effect_sizes, model, measure)
-    parts = blocks_of(edges, len(model.cohort))
-    size = np.hstack([[], *map(sizes, parts)]) @ (loadings if model.signed else abs(loadings))
+    measure, sizes = _effect_sizes(model, outcome, edges[weights != 0])
+    loadings = score_loadings(weights, candidate.nodes)[1]
+    size = sizes @ (loadings if model.signed else abs(loadings))
     details: dict[str, float | str] = {
         "sign": int(weights.max() > 0) - int(weights.min() < 0),
         "effect_size": float(size),
@@ -58,7 +54,9 @@ def _widest_gap(
     model: EdgeModel, outcome: Outcome, edges: np.ndarray, members: np.ndarray
 ) -> tuple[Contrast, np.ndarray]:
     """Return the two classes that differ most on some edges, and each edge's direction."""
-    means = model.residuals(edges) @ np.linalg.pinv(model.design.covariates)
+    means = model.projections[edges] @ (
+        model.design.tested @ np.linalg.pinv(model.design.covariates)
+    )
     means = np.column_stack([np.zeros(len(edges)), means])
     pairs = itertools.combinations(range(len(outcome.classes)), 2)
     low, high = max(pairs, key=lambda pair: np.square(np.diff(means[members][:, pair])).sum())
@@ -66,25 +64,14 @@ def _widest_gap(
     return contrast, np.where(means[:, high] < means[:, low], -1, 1)
 
 
-def _effect_measure(model: EdgeModel, outcome: Outcome) -> str:
-    """Name the measure of effect size that is usual for the design."""
+def _effect_sizes(model: EdgeModel, outcome: Outcome, edges: np.ndarray) -> tuple[str, np.ndarray]:
+    """Return the measure of effect size that is usual for the design, and its value per edge."""
+    design, r = model.design, model.projections[edges] / model.norms[edges, None]
     if not model.signed:
-        return "partial eta squared"
+        return "partial eta squared", np.square(r).sum(axis=1)
     if outcome.values is not None and not outcome.classes:
-        return "partial r"
-    return "Cohen's dz" if model.design.flips else "Cohen's d"
-
-
-def _effect_sizes(model: EdgeModel, measure: str, edges: np.ndarray) -> np.ndarray:
-    """Return the effect size of each edge, shape (n_chosen,)."""
-    design = model.design
-    if measure == "Cohen's dz":
-        return model.to_t(model.observed[edges]) / np.sqrt(design.n_terms)
-    residuals = model.residuals(edges)
-    r = residuals @ design.tested.T / np.linalg.norm(residuals, axis=1, keepdims=True)
-    if measure == "partial eta squared":
-        return np.square(r).sum(axis=1)
-    if measure == "partial r":
-        return r[:, 0]
+        return "partial r", r[:, 0]
+    if design.flips:
+        return "Cohen's dz", model.to_t(model.observed[edges]) / np.sqrt(design.n_terms)
     t = r[:, 0] * np.sqrt(design.degrees_of_freedom / np.maximum(1 - r[:, 0] ** 2, 1e-12))
-    return t / np.linalg.norm(design.covariates)
+    return "Cohen's d", t / np.linalg.norm(design.covariates)

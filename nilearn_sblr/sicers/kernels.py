@@ -87,7 +87,7 @@ def peel(weights: np.ndarray, signs: np.ndarray, n_nodes: int) -> tuple[np.ndarr
             for node in range(n_nodes):
                 for other in range(width):
                     degrees[other] += max(np.int32(np.int16(sign * matrix[node, other])), zero)
-            total, lowest = 0, np.int32(_REMOVED)
+            total, lowest = np.int64(0), np.int32(_REMOVED)
             for other in range(n_nodes):
                 total += degrees[other]
                 lowest = min(lowest, degrees[other])

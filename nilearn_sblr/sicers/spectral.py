@@ -5,10 +5,16 @@ import numpy as np
 from ..compiled import kernel
 
 _MOST_ITERATIONS = 20
+_MOST_REGIONS = 1000
 
 
 def spectral_partitions(weights: np.ndarray, exponents: np.ndarray) -> list[np.ndarray]:
     """Return for each λ₀ the cluster of every node; (3.13) chooses the number of clusters."""
+    if len(weights) > _MOST_REGIONS:
+        raise ValueError(
+            f"method='spectral' takes at most {_MOST_REGIONS:,} regions, as its cost grows with "
+            f"their cube; there are {len(weights):,}. Use method='peeling'."
+        )
     degrees = weights.sum(axis=0)
     linked = np.flatnonzero(degrees)
     inner = weights[np.ix_(linked, linked)]

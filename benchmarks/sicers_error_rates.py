@@ -48,6 +48,12 @@ def local_variance(rng, n_regions):
     return edges, {"y": y}
 
 
+def counts_by_site(rng, n_regions):
+    edges, site = counts(rng, 80, n_regions), np.arange(80) < 30
+    edges[np.ix_(site, edges_among(np.arange(n_regions // 4)))] *= 5
+    return edges, {"y": rng.random(80) < np.where(site, 0.8, 0.3), "confounds": site}
+
+
 def continuous(rng, n_regions):
     return abide(rng, 80, n_regions), {"y": rng.normal(size=80)}
 
@@ -149,6 +155,7 @@ DESIGNS = {
     "20 against 60, SD 3:1 within one set of regions": local_variance,
     "mostly zero counts, 40 against 40": classes(counts, (40, 40)),
     "mostly zero counts, 15 against 65": classes(counts, (15, 65)),
+    "mostly zero counts, site drives groups and edges": counts_by_site,
     "three groups": classes(cni, (30, 30, 30)),
     "three groups of 15, 30, 45, SD 2:1:1": classes(cni, (15, 30, 45), (2, 1, 1)),
     "continuous": continuous,

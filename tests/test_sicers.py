@@ -117,6 +117,13 @@ def test_a_shift_is_reported_and_spared_regions_are_no_decrease():
     assert "higher in 1 than in 0" in model.evidence_.certainty[1]
 
 
+def test_scattered_edges_are_no_subnetwork_and_the_report_says_why():
+    data = clear(n_regions=60, sizes=(), scattered=0.05)
+    model = fit(data.cohort, data.y)
+    assert len(model.subnetworks_) == 0
+    assert "no denser than scattered edges" in model.evidence_.certainty[2]
+
+
 def test_a_subnetwork_alone_is_no_shift():
     data = clear(sizes=(14,))
     assert fit(data.cohort, data.y).shift_p_value_ > 0.05

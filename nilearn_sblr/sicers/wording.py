@@ -8,6 +8,7 @@ import numpy as np
 from ..cohort import Cohort
 from .design import Design
 from .edge_model import EdgeModel
+from .result import p_values
 from .target import Outcome
 
 if TYPE_CHECKING:
@@ -53,7 +54,14 @@ def certainty(test: "PermutationTest", n_found: int, outcome: Outcome) -> list[s
         direction = contrast.positive if test.shift_statistic_ > 0 else contrast.negative
         shift = f"There is a whole-brain shift: {mean} is {direction} {p}."
     if not n_found:
-        return [first, shift, "A small, weak or scattered effect may still have been missed."]
+        best = max((float(c.details["statistic"]) for c in test.candidates_), default=-np.inf)
+        caveat = "A small, weak or scattered effect may still have been missed."
+        if p_values(test.null_, best) <= test.significance:
+            caveat = (
+                "The best candidate stands out from permuted labels, but is no denser than "
+                "scattered edges can be. Tests of single edges or NBS may suit such an effect."
+            )
+        return [first, shift, caveat]
     sentences = [
         first,
         shift,

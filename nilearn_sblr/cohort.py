@@ -9,11 +9,12 @@ import pandas as pd
 
 from .compiled import kernel, read_only
 from .edges import count_regions, edges_among, to_matrix
-from .layout import read_edges
+from .layout import as_floats, read_edges
 from .names import find_regions, listing, subject_key
 
 # In a smaller graph, a subject can lack every edge by chance.
 _FEWEST_EDGES_TO_CALL_EMPTY = 15
+_FAINT = 0.25
 
 
 class Cohort:
@@ -71,7 +72,7 @@ class Cohort:
         self.participants: pd.DataFrame | None = None
         self.notes = list(notes)
         if regions is None or isinstance(regions, int | np.integer):
-            expected = regions
+            expected = None if regions is None else int(regions)
         else:
             self.regions = [str(region) for region in getattr(regions, "labels", regions)]
             expected = len(self.regions)
@@ -94,7 +95,7 @@ class Cohort:
                 f"The connectomes have {self.n_regions} regions but {expected} are named. "
                 "Name each region once, without the background."
             )
-        self._check_values()
+        self._check_values(table.diagonals)
         if participants is not None:
             self.participants = self.align(participants, "participants")
         if confounds is not None:
@@ -167,6 +168,28 @@ class Cohort:
         changed.confounds = None if confounds is None else self._confound_table(confounds)
         return changed
 
+    def with_edges(self, edges: np.ndarray, notes: Sequence[str] = ()) -> "Cohort":
+        """Return the same subjects and regions with other values.
+
+        Parameters
+        ----------
+        edges : ndarray of shape (n_subjects, n_edges)
+            Such as a transform of :attr:`edges`.
+        notes : sequence of str, optional
+            What was done, for the report.
+
+        Returns
+        -------
+        Cohort
+        """
+        if np.shape(edges) != self.shape:
+            raise ValueError(f"edges must have shape {self.shape}, not {np.shape(edges)}.")
+        changed = copy.copy(self)
+        changed._values, changed._columns = as_floats(edges), np.arange(self.shape[1])
+        changed._rows, changed.notes = np.arange(len(self)), [*self.notes, *notes]
+        changed._check_values(None, refuse_zeros=False)
+        return changed
+
     def without_tables(self) -> "Cohort":
         """Return the connectomes alone, without ids, confounds or participants.
 
@@ -235,6 +258,10 @@ class Cohort:
         if self.subjects is not None and position < len(self.subjects):
             return f"subject {self.subjects[position]}"
         return f"the subject at index {position}"
+
+    def describe_subjects(self, mask: Any) -> str:
+        """List the subjects in a mask of shape (n_subjects,), for a message."""
+        return listing(self.describe_subject(int(at)) for at in np.flatnonzero(mask))
 
     def _match_index(self, values: Any, what: str) -> Any:
         index = values.index
@@ -309,7 +336,7 @@ class Cohort:
             table.attrs["own_index"] = False
         return table.rename(columns=str).infer_objects()
 
-    def _check_values(self) -> None:
+    def _check_values(self, diagonals: np.ndarray | None, refuse_zeros: bool = True) -> None:
         values, _, columns = self.storage
         n_infinite, n_missing, n_nonzero = _tally(values, columns).T
         if n_infinite.any():
@@ -322,12 +349,17 @@ class Cohort:
                 "or the log of zero. Check for duplicated regions, or set the edge to NaN."
             )
         empty = n_missing == len(columns)
-        if len(columns) >= _FEWEST_EDGES_TO_CALL_EMPTY:
-            empty |= n_nonzero == 0
+        zero = (n_nonzero == 0) & (refuse_zeros and len(columns) >= _FEWEST_EDGES_TO_CALL_EMPTY)
+        if zero.any() and diagonals is not None and (diagonals > 0).all():
+            # Where all subjects' edges are faint, shrinkage can take one's to exactly zero.
+            strongest = np.fmax.reduce(np.abs(self[:100].edges), axis=1) / diagonals[:100]
+            zero &= not np.nanmedian(strongest) < _FAINT
+        empty |= zero
         if empty.any():
             raise ValueError(
-                f"There is no data for {listing(map(self.describe_subject, np.flatnonzero(empty)))}"
-                ": every edge is missing or zero. Recompute the connectome or remove the subject."
+                f"There is no data for {self.describe_subjects(empty)}: every edge is missing or "
+                "zero. Recompute the connectome or remove the subject. (If shrinkage made it "
+                "zero, give ConnectivityMeasure cov_estimator=EmpiricalCovariance().)"
             )
 
 

@@ -1,16 +1,18 @@
 """How every numba kernel of the package is compiled."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
 # Reordering sums lets loops vectorise; unlike full fastmath, NaN and infinity keep their meaning.
-kernel = numba.njit(
+_OPTIONS: dict[str, Any] = dict(
     cache=True,
     nogil=True,
     error_model="numpy",
     fastmath={"reassoc", "contract", "arcp", "nsz"},
-    no_cfunc_wrapper=True,
 )
+kernel: Any = numba.njit(**_OPTIONS)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

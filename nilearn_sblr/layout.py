@@ -21,10 +21,14 @@ _SUBJECTS_LAST_HINT = "Subjects seem to be on the last axis: pass np.moveaxis(X,
 
 
 class EdgeTable(NamedTuple):
-    """Edge ``e`` of subject ``s`` is ``values[s, columns[e]]``."""
+    """Edge ``e`` of subject ``s`` is ``values[s, columns[e]]``.
+
+    ``diagonals`` holds each subject's smallest diagonal entry, where the input has a diagonal.
+    """
 
     values: np.ndarray
     columns: np.ndarray
+    diagonals: np.ndarray | None = None
     regions: list[str] | None = None
 
 
@@ -73,18 +77,18 @@ def _is_one_matrix(X: Any, n_regions: int | None) -> bool:
     if n_regions is not None and size in (count_edges(n_regions), count_edges(n_regions + 1)):
         return False
     check_region_count(size)
-    matrix = _as_floats(X)
+    matrix = as_floats(X)
     return _read_matrix(matrix, 0.0, np.empty(count_edges(size), matrix.dtype)) != _ASYMMETRIC
 
 
-def _as_floats(array: Any, dtype: Any = None) -> np.ndarray:
+def as_floats(array: Any, dtype: Any = None) -> np.ndarray:
     """Return contiguous floats that hold the values exactly, copying only if needed."""
     if sparse.issparse(array):
         array = array.toarray()
     if np.iscomplexobj(array):
         raise ValueError("The connectomes are complex. Pass their np.abs or their imaginary part.")
     if np.ma.isMaskedArray(array):
-        array = array.astype(float).filled(np.nan)
+        array = np.ma.filled(array.astype(float), np.nan)
     array = np.asarray(array)
     dtype = dtype or (np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
     try:
@@ -103,12 +107,14 @@ def _read_vectors(X: Any, n_regions: int | None) -> EdgeTable:
             f"connectome. Pass matrices of shape (subjects, regions, regions). {_TIME_SERIES_HINT}"
         )
     check_region_count(max(2, with_diagonal))
-    values = _as_floats(X)
+    values = as_floats(X)
     diagonal = np.cumsum(np.arange(1, with_diagonal + 1)) - 1
     # nilearn divides a correlation's unit diagonal by √2, which gives it away.
     marked = length > 1 and np.allclose(values[:8, diagonal], np.sqrt(0.5), rtol=1e-3)
     if marked or n_regions == with_diagonal:
-        return EdgeTable(values, np.delete(np.arange(length), diagonal))
+        return EdgeTable(
+            values, np.delete(np.arange(length), diagonal), values[:, diagonal].min(axis=1)
+        )
     if n_regions == without_diagonal or length == 1:
         check_region_count(without_diagonal)
         return EdgeTable(values, np.arange(length))
@@ -152,7 +158,7 @@ def _read_matrices(matrices: Any, describe: Callable[[int], str]) -> EdgeTable:
     check_region_count(size)
 
     stacked = isinstance(matrices, np.ndarray)
-    dtype = _as_floats(matrices[0]).dtype if stacked else np.dtype(np.float64)
+    dtype = as_floats(matrices[0]).dtype if stacked else np.dtype(np.float64)
     if not stacked and all(getattr(m, "dtype", None) in ("f2", "f4") for m in matrices):
         dtype = np.dtype(np.float32)
     if isinstance(matrices, np.memmap) and matrices.dtype == dtype and matrices.flags.c_contiguous:
@@ -161,18 +167,21 @@ def _read_matrices(matrices: Any, describe: Callable[[int], str]) -> EdgeTable:
             return mapped
 
     values = np.empty((len(matrices), count_edges(size)), dtype)
+    diagonals = np.empty(len(matrices))
     for at, matrix in enumerate(matrices):
         if positions and positions[at] is not None:
             matrix = _placed(matrix, positions[at], size, describe(at))
-        _read_checked(matrix, values[at], describe(at), matrices)
-    return EdgeTable(read_only(values), np.arange(values.shape[1]), regions)
+        diagonals[at] = _read_checked(matrix, values[at], describe(at), matrices)
+    return EdgeTable(read_only(values), np.arange(values.shape[1]), diagonals, regions)
 
 
-def _read_checked(matrix: Any, edges: np.ndarray, subject: str, stack: Any = None) -> None:
+def _read_checked(matrix: Any, edges: np.ndarray, subject: str, stack: Any = None) -> float:
+    """Copy a matrix's edges, and return its smallest diagonal entry."""
     source = getattr(matrix, "dtype", edges.dtype)
     rounding = float(np.finfo(source).eps) if source.kind == "f" else 0.0
-    if _read_matrix(_as_floats(matrix, edges.dtype), rounding, edges) != _ASYMMETRIC:
-        return
+    matrix = as_floats(matrix, edges.dtype)
+    if _read_matrix(matrix, rounding, edges) != _ASYMMETRIC:
+        return float(matrix.diagonal().min())
     hint = (
         "Average streamline counts with from_structural(X), or anything else with "
         f"(X + X.transpose(0, 2, 1)) / 2. {_TIME_SERIES_HINT}"
@@ -211,7 +220,7 @@ def _align_by_name(
             "Name the regions of all subjects or of none."
         )
     names = [[str(name) for name in matrix.columns.tolist()] for matrix in matrices]
-    regions = list(max(names, key=len))
+    regions = names[int(np.argmax([len(own) for own in names]))].copy()
     places = []
     for at, (own, matrix) in enumerate(zip(names, matrices, strict=True)):
         rows = matrix.index
@@ -268,8 +277,8 @@ def _read_matrix(matrix: np.ndarray, rounding: float, edges: np.ndarray) -> int:
     for row in range(size):
         for column in range(row):
             lower, upper = np.float64(matrix[row, column]), np.float64(matrix[column, row])
-            in_lower += abs(lower) > 0
-            in_upper += abs(upper) > 0
+            in_lower += int(abs(lower) > 0)
+            in_upper += int(abs(upper) > 0)
             one_sided += np.isnan(lower) != np.isnan(upper)
             if abs(lower - upper) > gap:
                 gap = abs(lower - upper)

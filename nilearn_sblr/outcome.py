@@ -9,6 +9,7 @@ from sklearn.utils.validation import column_or_1d
 
 from .cohort import Cohort
 from .names import listing
+from .parameters import check_choice
 
 
 def read_column(values: Any, what: str, cohort: Cohort) -> pd.Series:
@@ -29,6 +30,22 @@ def read_column(values: Any, what: str, cohort: Cohort) -> pd.Series:
     return column
 
 
+def has_classes(column: pd.Series, kind: str = "auto", most: int = 5) -> bool:
+    """Decide between classes and a score: text, two values or a few whole numbers are classes."""
+    check_choice("outcome", kind, ("auto", "classes", "continuous"))
+    if not pd.api.types.is_numeric_dtype(column):
+        if kind == "continuous":
+            raise ValueError(
+                f"The outcome holds text ({listing(column.unique(), 3)}), but a continuous one "
+                "needs numbers. For groups, use a classifier."
+            )
+        return True
+    if kind != "auto":
+        return kind == "classes"
+    values = np.unique(column.to_numpy(float))
+    return len(values) <= (2 if (values % 1).any() else most)
+
+
 def check_complete(column: pd.Series, what: str, cohort: Cohort) -> None:
     """Refuse missing or infinite values, naming the subjects."""
     if pd.api.types.is_numeric_dtype(column):
@@ -37,7 +54,7 @@ def check_complete(column: pd.Series, what: str, cohort: Cohort) -> None:
         text = column.astype(str).str.strip().str.casefold()
         lacking = (column.isna() | text.isin(["", "n/a", "nan"])).to_numpy()
     if lacking.any():
-        subjects = listing(map(cohort.describe_subject, np.flatnonzero(lacking)))
+        subjects = cohort.describe_subjects(lacking)
         raise ValueError(
             f"{what} is missing (NaN) or infinite for {subjects}. Fill in the values, or leave "
             "these subjects out."

@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from sklearn.utils import check_random_state
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -16,6 +18,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _SECONDS_BEFORE_PROGRESS = 2.0
+_shipment: ContextVar[Any] = ContextVar("shipment", default=None)
 
 
 @functools.cache
@@ -35,6 +38,25 @@ def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
+@contextmanager
+def fitting() -> Iterator[None]:
+    """Span a whole fit: BLAS keeps to one thread, and a cluster keeps the data it was sent."""
+    with one_blas_thread(), ExitStack() as stack:
+        if _shipment.get() is None and (shipment := _new_shipment()):
+            stack.enter_context(closing(shipment))
+            stack.callback(_shipment.reset, _shipment.set(shipment))
+        yield
+
+
+def _new_shipment() -> Any:
+    client = getattr(get_active_backend()[0], "client", None)
+    if client is None:
+        return None
+    from .cluster import Shipment
+
+    return Shipment(client)
+
+
 def map_tasks(
     function: Callable[[Shared, Task], Result],
     shared: Shared,
@@ -44,23 +66,23 @@ def map_tasks(
     verbose: int,
     label: str,
 ) -> Iterator[Result]:
-    """Yield ``function(shared, task)`` for each task, in order.
+    """Yield ``function(shared, task)`` for each task, in order. Call it within :func:`fitting`.
 
     ``shared`` holds the large data. With ``verbose``, a progress bar appears once the work
     turns out to be long.
     """
-    calls = (delayed(_run)(function, shared, task) for task in tasks)
-    with one_blas_thread():
-        yield from tqdm(
-            Parallel(n_jobs, prefer="threads", return_as="generator")(calls),
-            desc=label,
-            total=len(tasks),
-            disable=not verbose,
-            delay=_SECONDS_BEFORE_PROGRESS,
-            leave=False,
-        )
+    if n_jobs == 1 or len(tasks) == 1:
+        results = (function(shared, task) for task in tasks)
+    else:
+        shipment = _shipment.get()
+        cargo = shipment.pack(shared) if shipment else shared
+        calls = (delayed(_run)(function, cargo, bool(shipment), task) for task in tasks)
+        results = Parallel(n_jobs, prefer="threads", return_as="generator")(calls)
+    if not verbose:
+        return results
+    return iter(tqdm(results, label, len(tasks), leave=False, delay=_SECONDS_BEFORE_PROGRESS))
 
 
-def _run(function: Callable[[Shared, Task], Result], shared: Shared, task: Task) -> Result:
+def _run(function: Callable[[Any, Task], Result], cargo: Any, packed: bool, task: Task) -> Result:
     with one_blas_thread():
-        return function(shared, task)
+        return function(cargo.open() if packed else cargo, task)

@@ -93,7 +93,7 @@ class EdgeScaler:
             lost_matrix = to_matrix(lost)
             gone = lost_matrix.sum(axis=0) == len(regions) - 1
             if gone.any():
-                names = ", ".join(regions[at] for at in np.flatnonzero(gone))
+                names = ", ".join(regions[at] for at in np.flatnonzero(gone).tolist())
                 notes.append(f"Regions left out, {too_many}: {names}.")
             if n_others := lost_matrix[np.ix_(~gone, ~gone)].sum() // 2:
                 notes.append(f"Edges left out, {too_many}: {n_others:,}.")
@@ -102,7 +102,7 @@ class EdgeScaler:
         imputed = np.where(self.usable, self.n_missing, 0)
         if imputed.any():
             per_region = to_matrix(imputed).sum(axis=0)
-            worst = np.flatnonzero(per_region > per_region.max() / 2)
+            worst = np.flatnonzero(per_region > per_region.max() / 2).tolist()
             notes.append(
                 f"Missing values imputed with the edge's mean: {imputed.sum():,}, in "
                 f"{np.count_nonzero(imputed):,} edges, mostly of "

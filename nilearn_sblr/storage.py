@@ -36,8 +36,8 @@ _RECORDS = {
 _ESTIMATORS = {
     kind.__name__: kind
     for kind in (
-        SBLRClassifier, SBLRClassifierCV, SBLRRegressor, SBLRRegressorCV, SICERS, StabilitySelection,
-        *vars(baselines).values(),
+        SBLRClassifier, SBLRClassifierCV, SBLRRegressor, SBLRRegressorCV, SICERS,
+        StabilitySelection, *vars(baselines).values(),
     )
     if isinstance(kind, type) and issubclass(kind, ConnectomeEstimator)
 }  # fmt: skip
@@ -167,5 +167,6 @@ def _decode(value: Any, arrays: Any, loaded: dict[str, np.ndarray]) -> Any:
         return _RECORDS[kind](**content)
     parameters, fitted = content
     estimator = _ESTIMATORS[kind](**parameters)
-    vars(estimator).update(fitted)
+    for name, item in fitted.items():
+        setattr(estimator, name, item)
     return estimator

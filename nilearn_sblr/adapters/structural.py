@@ -9,7 +9,7 @@ from scipy import sparse
 from ..cohort import Cohort
 from ..layout import check_region_count
 from ..names import find_regions, listing
-from .values import average_directions, name_subjects, with_edges
+from .values import average_directions
 
 DIVIDED_BY_SIZE = "Each streamline count was divided by the mean size of its two regions."
 LOGGED = "Streamline counts were transformed to log(1 + count)."
@@ -65,7 +65,7 @@ def from_structural(
     negative = (edges < 0).any(axis=1)
     if negative.any():
         raise ValueError(
-            f"There are negative values for {name_subjects(cohort, negative)}, so "
+            f"There are negative values for {cohort.describe_subjects(negative)}, so "
             "these are not streamline counts. Use them as they are, without log or region sizes."
         )
     if region_sizes is not None:
@@ -76,7 +76,7 @@ def from_structural(
     if log:
         np.log1p(edges, out=edges)
         notes.append(LOGGED)
-    return with_edges(cohort, edges, notes)
+    return cohort.with_edges(edges, notes)
 
 
 def _symmetric(counts: Any) -> tuple[Any, list[str]]:

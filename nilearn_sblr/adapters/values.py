@@ -1,6 +1,5 @@
 """Changes to a cohort's values that several adapters make."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,35 +12,18 @@ from ..names import listing
 TRANSFORMED_TO_Z = "Correlations were transformed to Fisher z."
 
 
-def with_edges(cohort: Cohort, edges: np.ndarray, notes: Sequence[str]) -> Cohort:
-    """Return the same subjects and regions with other values and further notes."""
-    changed = Cohort(
-        edges,
-        regions=cohort.regions or cohort.n_regions,
-        subjects=cohort.subjects,
-        notes=[*cohort.notes, *notes],
-    )
-    changed.participants, changed.confounds = cohort.participants, cohort.confounds
-    return changed
-
-
-def name_subjects(cohort: Cohort, mask: Any) -> str:
-    """List the subjects in a mask, for a message."""
-    return listing(cohort.describe_subject(int(at)) for at in np.flatnonzero(mask))
-
-
 def with_fisher_z(cohort: Cohort) -> Cohort:
     """Replace correlations by their Fisher z."""
     edges = cohort.edges
     beyond = (np.abs(edges) > 1 + 1e-6).any(axis=1)
     if beyond.any():
         raise ValueError(
-            f"The values of {name_subjects(cohort, beyond)} go beyond ±1, so they "
+            f"The values of {cohort.describe_subjects(beyond)} go beyond ±1, so they "
             "are not correlations. If they are Fisher z already, turn fisher_z off."
         )
     with np.errstate(divide="ignore"):  # Cohort names the subject and edge of a correlation of ±1
         np.arctanh(edges.clip(-1, 1, out=edges), out=edges)
-    return with_edges(cohort, edges, [TRANSFORMED_TO_Z])
+    return cohort.with_edges(edges, [TRANSFORMED_TO_Z])
 
 
 def without_flat_regions(cohort: Cohort) -> Cohort:
@@ -59,14 +41,14 @@ def without_flat_regions(cohort: Cohort) -> Cohort:
         # Where other edges are often zero too, as after thresholding, zero is a measurement.
         if not lost.all() and zero[~lost].mean() < 0.25:
             own[lost], own_flat[:] = np.nan, silent
-    return with_edges(cohort, edges, [describe_gaps(cohort, flat)]) if flat.any() else cohort
+    return cohort.with_edges(edges, [describe_gaps(cohort, flat)]) if flat.any() else cohort
 
 
 def describe_gaps(cohort: Cohort, gaps: np.ndarray) -> str:
     """Say which regions lack a signal in whom, from a mask of shape (n_subjects, n_regions)."""
     names = cohort.regions or [f"region {at}" for at in range(cohort.n_regions)]
     regions = listing(names[at] for at in np.flatnonzero(gaps.any(axis=0)))
-    subjects = name_subjects(cohort, gaps.any(axis=1))
+    subjects = cohort.describe_subjects(gaps.any(axis=1))
     return f"Regions without a signal were marked as missing: {regions}, in {subjects}."
 
 

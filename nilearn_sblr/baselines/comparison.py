@@ -9,11 +9,11 @@ import pandas as pd
 
 from ..base import as_cohort
 from ..edges import to_edges
-from ..outcome import read_column
-from ..parallel import draw_seed, map_tasks
+from ..outcome import has_classes, read_column
+from ..parallel import draw_seed, fitting, map_tasks
 from ..prediction.model import EdgeModel
 from ..prediction.splits import make_splits
-from ..prediction.study import Study, looks_continuous
+from ..prediction.study import Study
 from ..prediction.training import Split
 from ..sblr.estimators import SBLRClassifierCV, SBLRRegressorCV
 from .edgewise import ElasticNetClassifier, ElasticNetRegressor, GraphClassifier
@@ -71,6 +71,7 @@ class Comparison:
         return plot_comparison(self.folds, self.measure, axes)
 
 
+@fitting()
 def compare(
     X: Any,
     y: Any,
@@ -78,6 +79,7 @@ def compare(
     groups: Any = None,
     *,
     cv: Any = 5,
+    outcome: str = "auto",
     estimators: Mapping[str, EdgeModel] | None = None,
     n_jobs: int | None = None,
     random_state: Any = None,
@@ -96,6 +98,8 @@ def compare(
     confounds, groups
         As in :meth:`nilearn_sblr.SBLRClassifierCV.fit`.
     cv : int, splitter or iterable of (train, test), default=5
+    outcome : {"auto", "classes", "continuous"}, default="auto"
+        "auto" takes text, two values or up to five whole numbers as classes.
     estimators : dict of str to estimator, optional
         The methods to compare, by name. By default SBLR and every baseline that suits ``y``.
     n_jobs : int, optional
@@ -108,7 +112,7 @@ def compare(
     """
     cohort, seed = as_cohort(X, confounds, None), draw_seed(random_state)
     if estimators is None:
-        estimators = _usual_methods(looks_continuous(read_column(y, "The outcome", cohort)))
+        estimators = _usual_methods(not has_classes(read_column(y, "The outcome", cohort), outcome))
     kinds = {estimator._logistic for estimator in estimators.values()}
     if len(kinds) != 1:
         raise ValueError("estimators must be all classifiers or all regressors, and at least one.")

@@ -48,7 +48,7 @@ class _ConvexPath(EdgeModel):
         return np.ravel(self._usual_l1_ratios if self.l1_ratio is None else self.l1_ratio).tolist()
 
     def _check_parameters(self) -> None:
-        for ratio in self._l1_ratios() or [None]:
+        for ratio in self._l1_ratios() or [0.0]:
             check_number("l1_ratio", ratio, most=1)
         check_count("n_alphas", self.n_alphas, 2)
         check_number("eps", self.eps, most=1, auto=True)
@@ -67,7 +67,11 @@ class _ConvexPath(EdgeModel):
             / ratios[:, None]
         )
         tasks = [(split, step, ratios, alphas) for split in splits]
-        options = {"n_jobs": self.n_jobs, "verbose": self.verbose, "label": self._method}
+        options: dict[str, Any] = {
+            "n_jobs": self.n_jobs,
+            "verbose": self.verbose,
+            "label": self._method,
+        }
         validation = Validation(
             training, splits, list(map_tasks(_fit_paths, training, tasks, **options))
         )
@@ -88,7 +92,7 @@ class _ConvexPath(EdgeModel):
             validation.held_out(chosen),
         )
 
-    def _describe(self) -> tuple[str, list[str]]:
+    def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:
         citation, reference = self._reference
         rule = "lowest held-out loss" if self.selection == "min" else "one-standard-error rule"
         return f"The model was {citation}, with the penalty chosen by the {rule}.", [reference]

@@ -72,7 +72,7 @@ class ScreeningClassifier(EdgeModel):
         q_matrix = to_matrix(q_values) + np.eye(training.cohort.n_regions)
         return Fit(coef, linear, connected_pieces(coef), {"q_values_": q_matrix})
 
-    def _describe(self) -> tuple[str, list[str]]:
+    def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:
         text = (
             f"Edges were selected by t-tests at a false discovery rate of {self.fdr:g} (Benjamini "
             "and Yekutieli, 2001) and entered into a logistic regression."
@@ -135,11 +135,15 @@ class TensorClassifier(EdgeModel):
         ]
         return Fit(slopes @ bases, linear, found, {"components_": components})
 
-    def _describe(self) -> tuple[str, list[str]]:
-        text = "Scores on a tensor network factorisation (Zhang et al., 2019) entered a logistic regression."
+    def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:
+        text = (
+            "Subjects' scores on a tensor network factorisation (Zhang et al., 2019) were entered "
+            "into a logistic regression."
+        )
         return text, [
-            "Zhang, Z., Allen, G. I., Zhu, H. and Dunson, D. (2019). Tensor network factorizations: "
-            "relationships between brain structural connectomes and traits. NeuroImage 197, 330–343."
+            "Zhang, Z., Allen, G. I., Zhu, H. and Dunson, D. (2019). Tensor network "
+            "factorizations: relationships between brain structural connectomes and traits. "
+            "NeuroImage 197, 330–343."
         ]
 
 

@@ -72,10 +72,8 @@ def compare(
 
     with _workers(work) as running:
         cohort, _, groups, classes = _read(files, study, labels)
-        y = cohort.align(study.target, "target")
-        # compare would read a few whole numbers as classes; standardising leaves R² as it is.
-        y = y.astype(str) if classes else (y - y.mean()) / y.std()
-        comparison = baselines.compare(cohort, y, groups=groups, cv=cv, **running)
+        running["outcome"] = "classes" if classes else "continuous"
+        comparison = baselines.compare(cohort, study.target, groups=groups, cv=cv, **running)
     table = comparison.to_frame()
     print(table.to_string(index=False, float_format="{:.3f}".format))
     record = _record("compare", cohort, files, study, labels, work, cv=cv)

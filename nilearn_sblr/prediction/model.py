@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from ..base import ConnectomeEstimator
 from ..edges import edges_among, to_edges, to_matrix
 from ..outcome import read_column
-from ..parallel import draw_seed, one_blas_thread
+from ..parallel import draw_seed, fitting
 from ..subnetworks import Subnetwork, Subnetworks
 from .study import Study
 from .summary import held_out_scores, summarise
@@ -39,13 +39,17 @@ class EdgeModel(TransformerMixin, ConnectomeEstimator):
     def _fit_contrast(self, training: Training, splits: list[Split], seed: int) -> Fit:
         raise NotImplementedError
 
-    def _describe(self) -> tuple[str, list[str]]:
+    def _fit_resample(self, training: Training, split: Split, seed: int) -> Fit:
+        """Fit one of the many models that stability selection averages."""
+        return self._fit_contrast(training, [split], seed)
+
+    def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:
         """Return sentences for a manuscript's methods, and their references."""
         raise NotImplementedError
 
-    def _for_worker(self, **overrides: Any) -> Self:
+    def _for_worker(self) -> Self:
         """Return a quiet, serial copy without the atlas, to run inside a parallel task."""
-        known, overrides = self.get_params(), {"atlas": None, "n_jobs": 1, "verbose": 0} | overrides
+        known, overrides = self.get_params(), {"atlas": None, "n_jobs": 1, "verbose": 0}
         changes = {
             name: overrides[name.rpartition("__")[2]]
             for name in known
@@ -95,7 +99,7 @@ class EdgeModel(TransformerMixin, ConnectomeEstimator):
             )
         seed = draw_seed(self.random_state)
         splits = self._splits(study, seed)
-        with one_blas_thread():
+        with fitting():
             fits = [self._fit_contrast(training, splits, seed) for training in study.trainings]
         if not all(fit.converged for fit in fits):
             warnings.warn(

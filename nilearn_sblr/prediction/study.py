@@ -9,7 +9,7 @@ import pandas as pd
 from ..cohort import Cohort
 from ..confounds import ConfoundEncoder
 from ..names import listing, subject_key
-from ..outcome import read_column
+from ..outcome import has_classes, read_column
 from ..subnetworks import Contrast
 from .training import Training
 
@@ -60,7 +60,8 @@ class Study:
         grouped = members.max() + 1 < len(cohort)
 
         if not logistic:
-            outcome = _read_scores(column)
+            has_classes(column, "continuous")  # refuses text
+            outcome = column.to_numpy(float)
             centre = float(np.average(outcome, weights=weights))
             unit = float(np.sqrt(np.average((outcome - centre) ** 2, weights=weights)))
             if unit <= 1e-14 * abs(centre):
@@ -87,27 +88,10 @@ class Study:
         return cls(name, codes, classes, labels, contrasts, trainings, encoder, grouped)
 
 
-def looks_continuous(column: pd.Series) -> bool:
-    """Say whether an outcome is a score: numbers with fractions, or with many values."""
-    if not pd.api.types.is_numeric_dtype(column):
-        return False
-    values = np.unique(column.to_numpy(float))
-    return len(values) > 10 or (len(values) > 2 and bool((values % 1).any()))
-
-
-def _read_scores(column: pd.Series) -> np.ndarray:
-    if not pd.api.types.is_numeric_dtype(column):
-        raise ValueError(
-            f"A regressor needs numbers, but the outcome holds {listing(column.unique(), 3)}. "
-            "For groups, use SBLRClassifierCV."
-        )
-    return column.to_numpy(float)
-
-
 def _read_classes(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     values = np.array(column.tolist())
     classes, codes = np.unique(values, return_inverse=True)
-    if looks_continuous(column) or len(classes) > max(10, len(values) / 5):
+    if not has_classes(column, most=10) or len(classes) > max(10, len(values) / 5):
         raise ValueError(
             f"Unknown label type: the outcome has {len(classes)} values ({listing(classes, 3)}) "
             "and looks continuous. For a score, use SBLRRegressorCV."

@@ -7,11 +7,13 @@ import pandas as pd
 
 from .training import HeldOut, Split, Training
 
+ONE_SIDED_5_PERCENT = 1.645
+
 
 def noise_level(training: Training) -> float:
     """Return a slope that few edges unrelated to the outcome exceed."""
     variance = training.shares @ (training.y - training.shares @ training.y) ** 2
-    n_edges = max(2, np.count_nonzero(training.scaler.usable))
+    n_edges = max(2, int(training.scaler.usable.sum()))
     return 2 * float(np.sqrt(variance * np.log(n_edges) / training.effective_size))
 
 
@@ -36,7 +38,7 @@ class Validation:
         self, training: Training, splits: Sequence[Split], predictions: Sequence[np.ndarray]
     ) -> None:
         self._splits, self._predictions = splits, predictions
-        held = training[np.concatenate([test for _, test in splits])]
+        held = training[np.concatenate([test for *_, test in splits])]
         self._shares, self._groups = held.shares, held.groups
         self._losses = held.losses(np.hstack(predictions))
         self.loss = self._losses @ self._shares
@@ -54,11 +56,16 @@ class Validation:
             deviations = np.add.reduceat(deviations[:, order], starts, axis=1)
         return np.sqrt((deviations**2).sum(axis=1))
 
+    def beats_confounds(self, candidate: int) -> bool:
+        """Say whether a candidate's loss is significantly below that without connectomes."""
+        gain = self.loss[0] - self.loss[candidate]
+        return bool(gain > ONE_SIDED_5_PERCENT * self.standard_errors(candidate)[0])
+
     def held_out(self, candidate: int) -> list[HeldOut]:
         """Return one candidate's predictions, split by split."""
         return [
             HeldOut(test, predicted[candidate], predicted[0])
-            for (_, test), predicted in zip(self._splits, self._predictions, strict=True)
+            for (*_, test), predicted in zip(self._splits, self._predictions, strict=True)
         ]
 
     def table(self, l1_ratios: np.ndarray, alphas: np.ndarray, chosen: int) -> pd.DataFrame:

@@ -13,8 +13,9 @@ from ..prediction.splits import make_splits
 from ..prediction.study import Study
 from ..prediction.training import Fit, Split, Training
 from ..prediction.validation import noise_level
-from .path import Settings, automatic_cohesion, fit_one, fit_tuned
+from .path import Settings, automatic_cohesion, fit_one
 from .solver import Penalty
+from .tuning import Grid, fit_tuned
 
 WANG_2021 = (
     "Wang, L., Lin, F. V., Cole, M. and Zhang, Z. (2021). Learning clique subgraphs in structural "
@@ -40,7 +41,7 @@ class _SBLR(EdgeModel):
         cohesion = automatic_cohesion(training) if self.cohesion == "auto" else self.cohesion
         return Settings(self.n_components, float(cohesion), self.tol, self.max_iter)
 
-    def _describe(self) -> tuple[str, list[str]]:
+    def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:
         text = (
             f"Symmetric bilinear {'logistic' if self._logistic else 'linear'} regression (SBLR; "
             f"Wang et al., 2021) with up to {self.n_components} clique components and an "
@@ -93,7 +94,7 @@ class _AtOnePenalty(_SBLR):
         fit.attributes["alpha_"] = alpha
         return fit
 
-    def _describe(self) -> tuple[str, list[str]]:
+    def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:
         text, references = super()._describe()
         alpha = "the edges' noise level" if self.alpha == "auto" else f"{self.alpha:g}"
         return (
@@ -146,27 +147,34 @@ class _Tuned(_SBLR):
         return make_splits(study, self.cv, seed)
 
     def _fit_contrast(self, training: Training, splits: list[Split], seed: int) -> Fit:
+        return self._tune(training, splits, for_average=False)
+
+    def _fit_resample(self, training: Training, split: Split, seed: int) -> Fit:
+        return self._tune(training, [split], for_average=True)
+
+    def _tune(self, training: Training, splits: list[Split], for_average: bool) -> Fit:
+        grid = Grid(np.unique(np.asarray(self.l1_ratio, float))[::-1], self.n_alphas, self.eps)
+        run = functools.partial(map_tasks, n_jobs=self.n_jobs, verbose=self.verbose, label="SBLR")
+        settings, prune = self._settings(training), self.selection == "1se"
         return fit_tuned(
-            training,
-            splits,
-            self._settings(training),
-            np.unique(np.asarray(self.l1_ratio, float))[::-1],
-            self.n_alphas,
-            self.eps,
-            self.selection == "1se",
-            functools.partial(map_tasks, n_jobs=self.n_jobs, verbose=self.verbose, label="SBLR"),
+            training, splits, settings, grid, run, prune=prune, for_average=for_average
         )
 
-    def _describe(self) -> tuple[str, list[str]]:
+    def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:
         text, references = super()._describe()
-        text += f"Of {self.n_alphas} penalties, the one with the lowest held-out loss was chosen"
-        text += f" by {self.cv}-fold cross-validation." if isinstance(self.cv, Integral) else "."
+        folds = isinstance(self.cv, Integral) and not resampled
+        loss = "cross-validated" if folds else "held-out"
+        text += f"Of {self.n_alphas} penalties, the one with the lowest {loss} loss was chosen."
         if self.selection == "1se":
             text += (
-                " Regions were then pruned for as long as that loss stayed within one standard error of "
-                "its minimum and not significantly above it, and overlapping cliques were merged where the fit "
-                "allowed. No clique was kept unless the model beat the one without connectomes by "
-                "1.645 standard errors."
+                " Regions were then pruned for as long as that loss stayed within one standard "
+                "error of its minimum and not significantly above it, and overlapping cliques "
+                "were merged where the fit allowed."
+            )
+        if self.selection == "1se" and not resampled:
+            text += (
+                " No clique was kept unless the loss was 1.645 standard errors below that of the "
+                "model without connectomes."
             )
         return text, references
 

@@ -59,7 +59,7 @@ def restart(solver: Solver, penalty: Penalty, n_tries: int, rng: np.random.Gener
         if len(alive) < len(solver.weights):
             break
         trial = solver.copy()
-        cleared = rng.choice(alive, min(len(alive), rng.integers(1, 4)), replace=False)
+        cleared = rng.choice(alive, min(len(alive), int(rng.integers(1, 4))), replace=False)
         trial.components[cleared] = trial.weights[cleared] = 0
         trial.descend(penalty)
         trial.solve(penalty, births=False)

@@ -47,17 +47,10 @@ def predict(models: list[Model], store: EdgeStore, design: np.ndarray) -> np.nda
 class Solver:
     """The parameters of one fit, and the moves that lower their objective.
 
-    It starts from ``start``, or else from the best model without connectomes.
+    It starts from the best model without connectomes.
     """
 
-    def __init__(
-        self,
-        problem: Problem,
-        n_components: int,
-        tol: float,
-        max_iter: int,
-        start: Model | None = None,
-    ) -> None:
+    def __init__(self, problem: Problem, n_components: int, tol: float, max_iter: int) -> None:
         self.problem, self.tol, self.max_iter = problem, float(tol), int(max_iter)
         self._marks = np.zeros((n_components, problem.n_regions), bool)
         self._scores = np.empty((n_components, len(problem.y)), np.float32)
@@ -65,13 +58,7 @@ class Solver:
         self._bind(np.zeros(self._marks.size + n_components + len(problem.design)))
         self.objective, self.n_sweeps, self.converged = np.inf, 0, True
         self._gradient: np.ndarray | None = None
-        if start is None:
-            self.descend(Penalty(0.0, 0.0, 0.0), min(self.tol, 1e-5))
-        else:
-            self.components[:], self.weights[:] = start.components, start.weights
-            self._linear[:] = problem.design @ (
-                problem.training.design @ start.linear * problem.shares
-            )
+        self.descend(Penalty(0.0, 0.0, 0.0), min(self.tol, 1e-5))
 
     def _bind(self, parameters: np.ndarray) -> None:
         n_components, size = len(self._marks), self._marks.size
@@ -86,6 +73,15 @@ class Solver:
         twin._bind(self._parameters.copy())
         twin._residual = self._residual.copy()
         return twin
+
+    def moved_to(self, model: Model) -> "Solver":
+        """Return a solver of this problem at another fit's parameters, ready to descend."""
+        moved, problem = self.copy(), self.problem
+        moved.components[:], moved.weights[:] = model.components, model.weights
+        moved._linear[:] = problem.design @ (
+            problem.training.design @ model.linear * problem.shares
+        )
+        return moved
 
     @property
     def model(self) -> Model:

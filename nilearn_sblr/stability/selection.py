@@ -13,6 +13,7 @@ from ..prediction.splits import make_resamples
 from ..prediction.study import Study
 from ..prediction.summary import held_out_scores
 from ..prediction.training import Fit, Found, HeldOut, Split, Training
+from ..prediction.validation import Validation
 from ..sblr.estimators import WANG_2021
 from .alignment import edge_frequencies, stable_cliques
 
@@ -27,7 +28,8 @@ class StabilitySelection(EdgeModel):
 
     Each resample is a stratified, group-aware split: 60% of subjects fit the penalty path, 20%
     choose the penalty, the model is refitted on both, and the last 20% test it. A clique is
-    stable if more than half of the resamples have it within one component.
+    stable if more than half of the resamples have it within one component. None is reported
+    unless the models predict their test subjects better than the confounds alone do.
 
     Parameters
     ----------
@@ -57,7 +59,8 @@ class StabilitySelection(EdgeModel):
     null_scores_ : ndarray of shape (n_perm,)
         Only with ``n_perm``.
     coef_, intercept_, confound_coef_
-        The average model, which also has the edges that are not stable.
+        The average model, which also has the edges that are not stable: its members are
+        SBLR's fits before pruning, as are the models that are tested.
     """
 
     _tuned_on_held_out = False
@@ -104,7 +107,7 @@ class StabilitySelection(EdgeModel):
         return make_resamples(study, self.n_resamples, seed)
 
     def _fit_contrast(self, training: Training, splits: list[Split], seed: int) -> Fit:
-        estimator, scaler = self.estimator._for_worker(cv=0.25), training.scaler
+        estimator, scaler = self.estimator._for_worker(), training.scaler
         options: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}
         tasks = [(estimator, split, seed + at) for at, split in enumerate(splits)]
         n_edges, n_regions = training.cohort.shape[1], training.cohort.n_regions
@@ -118,7 +121,10 @@ class StabilitySelection(EdgeModel):
             cliques.append(fit.found)
 
         frequencies = edge_frequencies(cliques, n_edges) * scaler.usable
-        average.found = stable_cliques(cliques, frequencies)
+        # The resamples share subjects, so chance patterns recur too; but they do not predict.
+        predictors = [np.array([each.from_confounds, each.predicted]) for each in average.held_out]
+        if Validation(training, splits, predictors).beats_confounds(1):
+            average.found = stable_cliques(cliques, frequencies)
         selected = [{node for each in found for node in each.nodes} for found in cliques]
         counts = np.bincount([node for nodes in selected for node in nodes], minlength=n_regions)
         average.attributes = {
@@ -133,12 +139,13 @@ class StabilitySelection(EdgeModel):
             average.attributes |= {"null_scores_": null, "p_value_": p_value}
         return average
 
-    def _describe(self) -> tuple[str, list[str]]:
-        text, references = self.estimator._for_worker(cv=0.25)._describe()
+    def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:
+        text, references = self.estimator._describe(resampled=True)
         text += (
             f" This was repeated on {self.n_resamples} random splits into training, validation and "
             "test subjects (60/20/20%), and the largest cliques present in more than half of them "
-            "were reported (Meinshausen and Bühlmann, 2010; Wang et al., 2021)."
+            "were reported (Meinshausen and Bühlmann, 2010; Wang et al., 2021), provided that the "
+            "test loss was 1.645 standard errors below that of the model without connectomes."
         )
         if self.n_perm:
             text += (
@@ -153,7 +160,7 @@ def _fit_resample(training: Training, task: tuple[EdgeModel, Split, int]) -> Fit
     estimator, (train, validation, test), seed = task
     seen, unseen = training[np.concatenate([train, validation])], training[test]
     inner = np.arange(len(train)), len(train) + np.arange(len(validation))
-    fit = estimator._fit_contrast(seen, [inner], seed)
+    fit = estimator._fit_resample(seen, inner, seed)
     scaler = seen.scaler
     held_out = HeldOut(test, fit.predict(seen, unseen), unseen.design @ seen.regress(seen.design))
     coef = np.divide(fit.coef, scaler.scale, out=np.zeros_like(fit.coef), where=scaler.usable)

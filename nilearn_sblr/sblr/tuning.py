@@ -1,0 +1,140 @@
+"""Choose the penalty and the pruning on held-out subjects."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..prediction.training import Fit, Split, Training
+from ..prediction.validation import ONE_SIDED_5_PERCENT, Validation, penalty_fractions
+from ..scaling import EdgeScaler
+from .path import PATH_ROUNDS, Settings, finish, to_cliques
+from .problem import EdgeStore
+from .restructure import consolidate
+from .solver import Model, Penalty, predict
+
+# The log-likelihood that a node must earn to stay in a clique, from lenient to strict.
+_PRICES = np.array([0.125, 0.25, 0.5, 1.0, 2.0, 4.0])
+
+
+class Grid(NamedTuple):
+    """The penalties to try; ``l1_ratios`` fall."""
+
+    l1_ratios: np.ndarray
+    n_alphas: int
+    eps: float | str
+
+
+class _Path(NamedTuple):
+    """One split's models from the empty one on, and their held-out predictors."""
+
+    models: list[Model]
+    predictors: np.ndarray
+    scaler: EdgeScaler
+
+
+def fit_tuned(
+    training: Training,
+    splits: list[Split],
+    settings: Settings,
+    grid: Grid,
+    run: Callable[..., Iterator],
+    *,
+    prune: bool,
+    for_average: bool,
+) -> Fit:
+    """Choose the penalty, prune if asked, and refit on everyone. ``run`` maps over tasks.
+
+    A fit ``for_average`` reports its pruned cliques but predicts with the unpruned ones, and
+    leaves it to the average to show that the connectomes help at all.
+    """
+    empty = settings.solver(training)
+    largest = empty.largest_l1(settings.cohesion)
+    l1s = largest * penalty_fractions(training, largest, grid.n_alphas, grid.eps)
+    alphas = l1s[:, None] / grid.l1_ratios
+    rows = [[Penalty.of(l1 / r, r, settings.cohesion) for r in grid.l1_ratios] for l1 in l1s]
+    paths: list[_Path] = list(run(_fit_path, training, [(s, settings, rows) for s in splits]))
+    validation = Validation(training, splits, [path.predictors for path in paths])
+    best = 1 + int(validation.loss[1:].argmin())
+    step, column = divmod(best - 1, len(grid.l1_ratios))
+    penalty = rows[step][column]
+
+    if prune and not for_average and not validation.beats_confounds(best):
+        fit = finish(empty, penalty)
+        fit.held_out = validation.held_out(0)
+    else:
+        solver = empty.moved_to(paths[0].models[best])
+        solver.descend(penalty)
+        solver.solve(penalty)
+        unpruned, held_out, nat = solver.model, validation.held_out(best), 0.0
+        if prune:
+            # A regression's log-likelihood is its loss over the noise variance.
+            nat = (
+                1.0 if training.logistic else 2 * validation.loss[best]
+            ) / training.effective_size
+            tasks = [
+                (split, path.scaler, settings, path.models[best], penalty, nat * _PRICES)
+                for split, path in zip(splits, paths, strict=True)
+            ]
+            pruned = zip(paths, run(_fit_prunings, training, tasks), strict=True)
+            prunings = [np.vstack([path.predictors[[0, best]], more]) for path, more in pruned]
+            chosen = _most_pruned(pruning := Validation(training, splits, prunings))
+            held_out = pruning.held_out(chosen)
+            for price in nat * _PRICES[: chosen - 1]:
+                penalty = penalty._replace(price=price)
+                solver.descend(penalty)
+        solver = consolidate(solver, penalty, nat)
+        solver.descend(penalty, settings.tol)
+        fit = finish(solver, penalty)
+        fit.held_out = held_out
+        if for_average:
+            fit.coef, fit.linear = to_cliques(unpruned)[0], unpruned.linear
+
+    fit.attributes |= {
+        "alpha_": alphas[step, column],
+        "l1_ratio_": grid.l1_ratios[column],
+        "alphas_": alphas.T,
+        "cohesion_": settings.cohesion,
+    }
+    fit.tuning = validation.table(np.tile(grid.l1_ratios, len(alphas)), alphas.ravel(), best)
+    return fit
+
+
+def _most_pruned(pruning: Validation) -> int:
+    """Return the last candidate within one standard error of the best, and not clearly worse."""
+    lowest = 1 + int(pruning.loss[1:].argmin())
+    paired = ONE_SIDED_5_PERCENT * pruning.standard_errors(lowest)
+    slack = np.minimum(paired, pruning.standard_errors()[lowest])
+    return int(np.flatnonzero(pruning.loss <= pruning.loss[lowest] + slack)[-1])
+
+
+def _fit_path(training: Training, task: tuple) -> _Path:
+    (train, test), settings, rows = task
+    part = training[train]
+    solver = settings.solver(part)
+    models = [solver.model]
+    for first, *others in rows:
+        solver.solve(first, PATH_ROUNDS)
+        models.append(solver.model)
+        # A row's penalties share their L1 part, so each is a short step from the one before.
+        neighbour = solver.copy() if others else solver
+        for penalty in others:
+            neighbour.solve(penalty, 1, births=False)
+            models.append(neighbour.model)
+    return _Path(models, _predict_held_out(models, part, training[test]), part.scaler)
+
+
+def _fit_prunings(training: Training, task: tuple) -> np.ndarray:
+    """Return one split's held-out predictors at each price per node."""
+    (train, test), scaler, settings, start, penalty, prices = task
+    part = training[train]
+    part.scaler = scaler
+    solver, models = settings.solver(part).moved_to(start), []
+    for price in prices:
+        solver.descend(penalty._replace(price=price * len(training.y) / len(train)))
+        models.append(solver.model)
+    return _predict_held_out(models, part, training[test])
+
+
+def _predict_held_out(models: list[Model], train: Training, test: Training) -> np.ndarray:
+    return predict(models, EdgeStore(test.cohort, train.scaler), test.design)

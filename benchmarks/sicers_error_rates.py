@@ -131,12 +131,12 @@ def scattered(noise, share, n_subjects=240, effect=0.5):
     return design
 
 
-def beside_true(noise, size, effect):
+def beside_true(noise, size, effect, shifted=False):
     def design(rng, n_regions):
         edges, y = noise(rng, 120, n_regions), np.arange(120) % 2 == 1
         true = rng.choice(n_regions, round(size * n_regions), replace=False)
         edges[np.ix_(y, edges_among(true))] += effect
-        return edges, {"y": y, "true": true}
+        return edges, {"y": y, "true": true, "shifted": shifted}
 
     return design
 
@@ -180,7 +180,7 @@ DESIGNS = {
     "beside a true subnetwork, independent noise": beside_true(gaussian, 0.2, 0.5),
     "beside a true subnetwork, CNI": beside_true(cni, 0.2, 0.5),
     "beside a true subnetwork of half the regions, ABIDE": beside_true(abide, 0.5, 0.8),
-    "regions spared by a shift of the rest, CNI": beside_true(cni, 0.8, 0.5),
+    "regions spared by a shift of the rest, CNI": beside_true(cni, 0.8, 0.5, shifted=True),
 }
 
 

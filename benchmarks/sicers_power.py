@@ -15,7 +15,7 @@ CASES = [
     ("star", 20, 0.6),
     ("chain", 20, 0.8),
 ]
-NBS_THRESHOLDS = (2.0, 2.5, 3.0, 3.5, 4.0)
+NBS_THRESHOLDS = (2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0)
 
 
 def planted(source, shape, size, effect, seed):
@@ -38,14 +38,15 @@ def power(model, source, case, runs, seed=0):
 
 
 def recovery(runs, n_perm, seed=0, **simulation):
-    """Return the share of runs with exactly the planted subnetworks, and with a shift."""
+    """Return the share of runs with exactly the planted subnetworks, a shift, and either."""
     results = []
     for run in range(runs):
         data = make_sicers_cohort(**simulation, random_state=[seed, run, *simulation["sizes"]])
         model = SICERS(n_perm, random_state=run, verbose=0).fit(data.cohort, data.y)
         matches = overlaps(model.subnetworks_, data.subnetworks)
         exact = len(matches) == len(data.subnetworks) and (matches >= 0.9).all()
-        results.append([exact, model.shift_p_value_ <= 0.05])
+        shift = model.shift_p_value_ <= 0.05
+        results.append([exact, shift, (matches >= MATCH).any() or shift])
     return np.mean(results, axis=0)
 
 
@@ -64,7 +65,9 @@ def main():
                 best = NBS_THRESHOLDS[np.argmax(nbs[:, 0])], ours[1], nbs[:, 1].max()
                 print_row(source.upper(), *case, ours[0], nbs[:, 0].max(), *best)
     if "sizes" in args.only:
-        print_row("Regions", "Planted", "d", "Exactly those", "Shift", header=True)
+        print_row(
+            "Regions", "Planted", "d", "Exactly those", "Shift", "Found or shift", header=True
+        )
         for n_regions, sizes, effect in [
             (200, (50, 25), 0.8),
             (100, (20, 20), 0.5),

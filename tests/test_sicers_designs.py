@@ -145,7 +145,7 @@ def test_integers_are_classes_unless_asked_otherwise(rng):
     edges, dose = rng.normal(size=(30, 10)), np.arange(30) % 3
     assert any("outcome='continuous'" in note for note in fit(edges, dose).evidence_.notes)
     trend = statistics(edges, dose, options={"outcome": "continuous"})
-    np.testing.assert_array_equal(trend, statistics(edges, dose.astype(float)))
+    np.testing.assert_allclose(trend, statistics(edges, dose / 2), atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from ..base import ConnectomeEstimator
 from ..cohort import Cohort
 from ..edges import edges_among, to_edges, to_matrix
 from ..evidence import Evidence
-from ..parallel import draw_seed, one_blas_thread
+from ..parallel import draw_seed, fitting
 from ..parameters import check_choice, check_count, check_number
 from ..subnetworks import Subnetworks
 from . import wording
@@ -94,7 +94,7 @@ class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_ke
                 f"An F test of {len(outcome.classes)} classes has no direction. Use "
                 "alternative='two-sided', or compare two classes."
             )
-        with one_blas_thread():
+        with fitting():
             design = read_design(cohort, outcome, groups, self.exchange)
             coarse = design.check_permutations(self.n_perm, self.significance)
             model = EdgeModel(cohort, design, self.equal_variance)

@@ -8,7 +8,7 @@ import pandas as pd
 from ..atlas import Atlas, load_atlas
 from ..edges import edges_among, to_edges, to_matrix
 from ..layout import check_region_count
-from ..parallel import draw_seed, map_tasks, one_blas_thread
+from ..parallel import draw_seed, fitting, map_tasks
 from ..parameters import check_choice, check_number
 from ..subnetworks import Subnetwork, Subnetworks
 from .base import check_test
@@ -86,7 +86,7 @@ def detect_subnetworks(
     null = map_tasks(
         _shuffled, (extract, edges), tasks, n_jobs=n_jobs, verbose=verbose, label="Shuffles"
     )
-    with one_blas_thread():
+    with fitting():
         candidates = one_by_one(extract, edges, np.concatenate(list(null)), significance)
     found = (
         Subnetwork.among(

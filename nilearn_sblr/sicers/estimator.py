@@ -33,7 +33,7 @@ class SICERS(PermutationTest):
         ``"greater"`` looks only for edges that are higher in the later class, rise with a
         continuous outcome, or lie above zero.
     outcome : {"auto", "classes", "continuous"}, default="auto"
-        ``"auto"`` reads text, categories, two values or up to five integers as classes.
+        ``"auto"`` reads text, categories, two values or up to five whole numbers as classes.
     exchange : {"auto", "permute", "flip"}, default="auto"
         Where the outcome varies within ``groups``: permute it within each, as suits sites, or
         flip the sign of each group's contrast, as suits subjects. ``"auto"`` flips pairs,

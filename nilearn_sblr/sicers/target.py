@@ -8,11 +8,10 @@ import pandas as pd
 
 from ..cohort import Cohort
 from ..names import listing
-from ..outcome import read_column
+from ..outcome import has_classes, read_column
 from ..subnetworks import Contrast
 
 MAX_CLASSES = 10
-_MOST_INTEGER_CLASSES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +36,7 @@ class Outcome:
                 f"y has only one class or value ({classes[0]}), so there is nothing to compare. "
                 "For a one-sample test against zero, pass y=None."
             )
-        numeric = pd.api.types.is_numeric_dtype(column)
-        if kind == "continuous" and not numeric:
-            raise ValueError(f"y holds text ({listing(classes)}); a continuous y needs numbers.")
-        most = _MOST_INTEGER_CLASSES if pd.api.types.is_integer_dtype(column) else 2
-        if kind == "continuous" or (kind == "auto" and numeric and len(classes) > most):
+        if not has_classes(column, kind):
             return cls(name, column.to_numpy(float), [])
         if len(classes) > MAX_CLASSES:
             raise ValueError(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..edges import to_edges, to_matrix
-from ..parallel import draw_seed, one_blas_thread
+from ..parallel import draw_seed, fitting
 from ..subnetworks import Subnetwork
 from .base import check_test
 from .result import p_values
@@ -68,7 +68,7 @@ def refine_subnetwork(
     if len(labels) >= _FEWEST_NODES and np.ptp(edges) > 0:
         edges = (edges - edges.mean()) / edges.std()
         rng = np.random.default_rng(draw_seed(random_state))
-        with one_blas_thread():
+        with fitting():
             correlation, best_form, best_labels = _best_form(edges)
             null = np.array([_best_form(rng.permutation(edges))[0] for _ in range(n_perm)])
         p_value = float(p_values(null, correlation - 1e-9))

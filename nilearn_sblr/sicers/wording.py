@@ -85,7 +85,9 @@ def notes(outcome: Outcome, model: EdgeModel, regions: Sequence[str]) -> list[st
     ]
     if n_explained := np.count_nonzero(model.scaler.usable & np.isnan(model.observed)):
         said.append(f"Edges left out, explained fully by confounds or groups: {n_explained:,}.")
-    if len(outcome.classes) > 2 and all(label.lstrip("-").isdigit() for label in outcome.classes):
+    if len(outcome.classes) > 2 and all(
+        label.lstrip("-").removesuffix(".0").isdigit() for label in outcome.classes
+    ):
         said.append(
             f"The values of {outcome.name} were compared as {len(outcome.classes)} classes. "
             "For a trend, use outcome='continuous'."

@@ -54,9 +54,9 @@ def certainty(test: "PermutationTest", n_found: int, outcome: Outcome) -> list[s
         direction = contrast.positive if test.shift_statistic_ > 0 else contrast.negative
         shift = f"There is a whole-brain shift: {mean} is {direction} {p}."
     if not n_found:
-        best = max((float(c.details["statistic"]) for c in test.candidates_), default=-np.inf)
+        highest = max((float(c.details["statistic"]) for c in test.candidates_), default=-np.inf)
         caveat = "A small, weak or scattered effect may still have been missed."
-        if p_values(test.null_, best) <= test.significance:
+        if p_values(test.null_, highest) <= test.significance:
             caveat = (
                 "The best candidate stands out from permuted labels, but is no denser than "
                 "scattered edges can be. Tests of single edges or NBS may suit such an effect."

@@ -1,20 +1,16 @@
-"""ABIDE as 820 XCP-D files: loading beside a bare pandas loop, then one command to a report.
+"""ABIDE as 820 XCP-D files: loading beside a bare pandas loop, then one command to a report."""
 
-Run with: python -m benchmarks.abide_files
-"""
-
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from nilearn_sblr import load_cohort
+from nilearn_sblr.edges import to_edges
 
 from .reference_data import abide
+from .timing import process_seconds, row, seconds
 
 
 def write_tree(folder):
@@ -35,33 +31,37 @@ def pandas_loop(folder):
     return {path.parts[-3]: pd.read_csv(path, sep="\t", index_col=0).to_numpy() for path in files}
 
 
-def timed(function, *arguments, **options):
-    start = time.perf_counter()
-    return function(*arguments, **options), time.perf_counter() - start
-
-
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         tree, out = Path(scratch, "xcp_d"), Path(scratch, "results")
         write_tree(tree)
         table = tree / "participants.tsv"
-        load_cohort(next(tree.rglob("*_relmat.tsv")))  # imports and compiled kernels
-        matrices, bare = timed(pandas_loop, tree)
-        cohort, ours = timed(load_cohort, tree, table, verbose=0)
+        matrices, cohort = pandas_loop(tree), load_cohort(tree, table, verbose=0)
         assert len(cohort) == len(matrices)
-        lower = np.tril_indices(cohort.n_regions, -1)
         for subject, edges in zip(cohort.subjects, cohort.edges, strict=True):
             # The zeros of flat parcels are read as missing.
-            np.testing.assert_allclose(np.nan_to_num(edges), matrices[f"sub-{subject}"][lower])
-        print(f"pandas loop {bare:.1f} s, load_cohort {ours:.1f} s, ratio {ours / bare:.2f}")
-        print(*cohort.notes, sep="\n", flush=True)
+            np.testing.assert_allclose(np.nan_to_num(edges), to_edges(matrices[f"sub-{subject}"]))
+        ours = seconds(lambda: load_cohort(tree, table, verbose=0), 1)
+        row(
+            "`load_cohort`, ABIDE as 820 files",
+            ours,
+            "A pandas loop",
+            seconds(lambda: pandas_loop(tree), 1),
+        )
 
-        command = [sys.executable, "-m", "nilearn_sblr", "sicers", tree, "--participants", table]
-        command += ["--target", "group", "--confounds", "age", "sex", "site", "--fisher-z"]
-        _, whole = timed(subprocess.run, [*command, "--out", out], check=True)
-        size = (out / "report.html").stat().st_size / 1e6
-        print(f"files to a report of {size:.1f} MB in {whole:.1f} s")
-
-
-if __name__ == "__main__":
-    main()
+        command = [
+            "-m",
+            "nilearn_sblr",
+            "sicers",
+            tree,
+            "--participants",
+            table,
+            "--target",
+            "group",
+        ]
+        command += ["--confounds", "age", "sex", "site", "--fisher-z", "--out", out]
+        row(
+            "`nilearn-sblr sicers`, from those files to a report",
+            process_seconds(*command, repeats=1),
+        )
+        assert (out / "report.html").exists()

@@ -118,6 +118,9 @@ class _Writer:
             return "table", self.encode({column: value[column].to_numpy() for column in value})
         if isinstance(value, Subnetworks):
             return name, self.encode([list(value), value.atlas, value.weight_label])
+        if isinstance(value, Evidence):
+            # Models are sent to other sites, so nobody's outcome may stand beside their id.
+            value = dataclasses.replace(value, subjects=None)
         if _RECORDS.get(name) is type(value):
             return name, self.encode(
                 {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}

@@ -17,6 +17,6 @@ _ALL = [
     baselines.GraphClassifier(0.5, n_alphas=5, cv=3, **_SEEDED),
     baselines.ScreeningClassifier(),
     baselines.TensorClassifier(4),
-    baselines.NBS(n_perm=200, **_SEEDED),
+    baselines.NBS(n_perm=200, equal_variance=True, **_SEEDED),
 ]
 every_estimator = pytest.mark.parametrize("estimator", _ALL, ids=lambda each: type(each).__name__)

@@ -48,6 +48,18 @@ class RegressorCV(FeaturesAsEdges, ns.SBLRRegressorCV):
     pass
 
 
-@parametrize_with_checks([Classifier(), Regressor(), ClassifierCV(), RegressorCV()])
+KNOWN_FAILURE = {
+    # test_sblr.py shows that weights equal repeats at a fixed penalty, to float32's precision.
+    "check_sample_weight_equivalence_on_dense_data": (
+        "It asks for 1e-7 of a float32 solver, and automatic penalties follow the effective "
+        "sample size, which repeating a subject inflates and weighting does not."
+    )
+}
+
+
+@parametrize_with_checks(
+    [Classifier(), Regressor(), ClassifierCV(), RegressorCV()],
+    expected_failed_checks=lambda estimator: KNOWN_FAILURE,
+)
 def test_scikit_learn_check(estimator, check):
     check(estimator)

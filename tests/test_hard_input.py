@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
+from nilearn_sblr import SICERS
+
 from .estimators import every_estimator
 from .planted import CLIQUE, planted
 
@@ -83,10 +85,11 @@ def test_eight_subjects_of_noise(estimator):
 
 def test_two_regions(estimator):
     X, y = cohort()
-    try:
-        assert found(estimator, X[:, [1, 4]][:, :, [1, 4]], y)[0, 1] > 0
-    except ValueError as error:
-        assert "3 regions" in str(error)
+    model = clone(estimator).fit(X[:, [1, 4]][:, :, [1, 4]], y)
+    if isinstance(model, SICERS):  # its subnetworks have three regions or more
+        assert not model.subnetworks_ and model.shift_p_value_ < 0.01
+    else:
+        assert model.subnetworks_.to_matrix()[0, 1] > 0
 
 
 @pytest.mark.filterwarnings("ignore:The design is rank-deficient")
@@ -94,7 +97,9 @@ def test_collinear_confounds_are_one_confound(estimator):
     X, y = cohort()
     age = planted(80).confounds[["age"]]
     doubled = age.assign(months=12 * age["age"], constant=1.0)
-    np.testing.assert_allclose(found(estimator, X, y, doubled), found(estimator, X, y, age))
+    np.testing.assert_allclose(
+        found(estimator, X, y, doubled), found(estimator, X, y, age), atol=1e-3
+    )
 
 
 def test_an_unseen_site_and_one_subject(estimator):

@@ -68,7 +68,7 @@ def test_a_cluster_gets_the_cohort_once_and_gives_the_same_result(client, estima
     with joblib.parallel_config(backend="dask", client=client):
         np.testing.assert_array_equal(result(estimator, -1), result(estimator, 1))
     assert client.cluster.scheduler.n_tasks > before
-    assert sum(array.size >= np.prod(COHORT.shape) for array in sent) == 1
+    assert sum(np.shares_memory(array, COHORT.storage[0]) for array in sent) == 1
     assert not client.cluster.scheduler.worker_plugins.keys() - {"shuffle"}
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy import optimize, stats
+from scipy.special import expit
 from sklearn.linear_model import ElasticNet
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from statsmodels.stats.multitest import multipletests
@@ -24,7 +25,16 @@ def test_elastic_net_matches_statsmodels_with_unpenalised_confounds(l1_ratio):
     )
     ours = np.r_[model.intercept_, model.confound_coef_, 2 * to_edges(model.coef_)]
     assert np.count_nonzero(ours) > 7
-    np.testing.assert_allclose(ours, theirs.params, atol=0.01)
+    # statsmodels never revives an edge that it has zeroed, so it can stop short of the minimum.
+    np.testing.assert_allclose(
+        ours[theirs.params != 0], theirs.params[theirs.params != 0], atol=0.01
+    )
+    slope = (((data.y == "patient") - expit(columns @ ours)) @ columns / 300)[2:] / model.alpha_
+    slope -= (1 - l1_ratio) * ours[2:]
+    np.testing.assert_allclose(
+        slope[ours[2:] != 0], l1_ratio * np.sign(ours[2:][ours[2:] != 0]), atol=0.01
+    )
+    assert np.abs(slope).max() < l1_ratio + 0.01
 
 
 def test_elastic_net_regressor_matches_scikit_learn():
@@ -65,7 +75,7 @@ def test_screening_matches_t_tests_with_benjamini_yekutieli():
     np.testing.assert_allclose(to_edges(model.q_values_), q_values, rtol=1e-3)
     theirs = sm.Logit(y, sm.add_constant(edges[:, passed])).fit(disp=0).params
     np.testing.assert_allclose(2 * to_edges(model.coef_)[passed], theirs[1:], atol=0.01)
-    assert node_sets(model) == [CLIQUE]
+    np.testing.assert_array_equal(to_edges(model.subnetworks_.to_matrix()) != 0, passed)
 
 
 def test_tensor_factorisation_finds_the_main_basis_network():

@@ -19,7 +19,7 @@ STORED = Path(__file__).parent / "stored"
 
 def study(seed=0):
     data = planted(seed=seed)
-    return Cohort(data.X, data.confounds, data.names), data.y
+    return Cohort(data.X, data.confounds, data.names, [f"p{at}x" for at in range(300)]), data.y
 
 
 @every_estimator
@@ -32,6 +32,7 @@ def test_a_loaded_model_gives_the_same_results(estimator, tmp_path):
     pd.testing.assert_frame_equal(
         loaded.subnetworks_.to_frame("edges"), model.subnetworks_.to_frame("edges")
     )
+    assert model.evidence_.subjects and loaded.evidence_.subjects is None
     assert loaded.evidence_.certainty == model.evidence_.certainty
     for method in "predict", "predict_proba", "transform":
         if hasattr(model, method):

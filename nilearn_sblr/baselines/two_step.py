@@ -96,7 +96,7 @@ class TensorClassifier(EdgeModel):
     n_components : int, default=20
         At most the number of regions is used.
     significance : float, default=0.05
-        The level of each coefficient's Wald test, uncorrected as in the SBLR paper.
+        The level of each coefficient's likelihood-ratio test, uncorrected as in the SBLR paper.
     atlas : optional
         Anything that :func:`~nilearn_sblr.load_atlas` takes.
 
@@ -122,16 +122,17 @@ class TensorClassifier(EdgeModel):
 
     def _fit_contrast(self, training: Training, splits: list[Split], seed: int) -> Fit:
         edges, n_regions = training.scaler.standardise(training.cohort), training.cohort.n_regions
-        components = _factorise(
-            edges, training.shares, min(self.n_components, n_regions), n_regions
-        )
+        rank = min(self.n_components, n_regions, len(edges))
+        components = _factorise(edges, training.shares, rank, n_regions)
         bases = np.array([to_edges(np.outer(vector, vector)) for vector in components])
-        linear, slopes, errors = _regress(training, 2 * (bases.astype(np.float32) @ edges).T)
-        z = np.abs(slopes) / errors
+        scores = 2 * (bases.astype(np.float32) @ edges).T
+        linear, slopes, deviance = _regress(training, scores)
+        # Wald's test would miss a factor that separates the classes.
+        rises = [_regress(training, np.delete(scores, at, 1))[2] - deviance for at in range(rank)]
         found = [
             Found(np.arange(n_regions), to_matrix(slopes[at] * bases[at]))
-            for at in np.argsort(-z)
-            if 2 * stats.norm.sf(z[at]) < self.significance
+            for at in np.argsort(rises)[::-1]
+            if stats.chi2.sf(rises[at], 1) < self.significance
         ]
         return Fit(slopes @ bases, linear, found, {"components_": components})
 
@@ -165,12 +166,9 @@ def _factorise(edges: np.ndarray, shares: np.ndarray, rank: int, n_regions: int)
     return components
 
 
-def _regress(training: Training, features: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the design's coefficients, and the features' with their standard errors."""
+def _regress(training: Training, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the design's coefficients, the features' and the deviance."""
     n_linear, columns = training.design.shape[1], np.hstack([training.design, features])
-    ridge = _RIDGE * (np.arange(columns.shape[1]) >= n_linear)
-    coefficients = training.regress(columns, ridge)
-    curvature, _ = training.quadratic_model(columns @ coefficients)
-    information = training.effective_size * (columns.T * curvature @ columns + np.diag(ridge))
-    errors = np.sqrt(np.diag(np.linalg.pinv(information, hermitian=True)))
-    return coefficients[:n_linear], coefficients[n_linear:], errors[n_linear:]
+    coefficients = training.regress(columns, _RIDGE * (np.arange(columns.shape[1]) >= n_linear))
+    loss = training.shares @ training.losses(columns @ coefficients)
+    return coefficients[:n_linear], coefficients[n_linear:], 2 * training.effective_size * loss

@@ -16,7 +16,9 @@ from sklearn.pipeline import make_pipeline
 from nilearn_sblr import SICERS, SBLRClassifierCV, from_nilearn, load_atlas
 
 atlas = load_atlas("desikan_killiany")
-parcels = atlas.volume[::2, ::2, ::2]
+parcels = np.zeros_like(atlas.volume[::2, ::2, ::2])
+for number, value in enumerate(atlas.ids, 1):
+    parcels[atlas.volume[::2, ::2, ::2] == value] = number
 affine = atlas.affine @ np.diag([2, 2, 2, 1])
 circuit = ["L_insula", "R_insula", "L_caudalanteriorcingulate", "R_caudalanteriorcingulate"]
 rng = np.random.default_rng(0)

@@ -13,7 +13,6 @@ from mne_connectivity import spectral_connectivity_epochs
 from nilearn_sblr import SICERS, from_mne, plotting
 
 montage = mne.channels.make_standard_montage("biosemi32")
-info = mne.create_info(montage.ch_names, sfreq=100, ch_types="eeg")
 posterior = [montage.ch_names.index(name) for name in ("O1", "Oz", "O2", "PO3", "PO4")]
 rng = np.random.default_rng(0)
 
@@ -23,13 +22,19 @@ def simulate_epochs(group):
     if group == "eyes closed":
         phases = rng.uniform(0, 2 * np.pi, (15, 1, 1))
         signals[:, posterior] += 0.25 * np.sin(2 * np.pi * 10 * np.arange(200) / 100 + phases)
-    return mne.EpochsArray(1e-6 * signals, info, verbose=False)
+    return 1e-6 * signals
 
 
 groups = ["eyes closed", "eyes open"] * 15
 results = [
     spectral_connectivity_epochs(
-        simulate_epochs(group), method="coh", fmin=4, fmax=30, verbose=False
+        simulate_epochs(group),
+        montage.ch_names,
+        sfreq=100,
+        method="coh",
+        fmin=4,
+        fmax=30,
+        verbose=False,
     )
     for group in groups
 ]

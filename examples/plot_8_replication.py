@@ -9,7 +9,6 @@ and tried on the second.
 import tempfile
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.metrics import RocCurveDisplay
 
@@ -53,4 +52,3 @@ RocCurveDisplay.from_predictions(
     replication.participants["group"], logits, pos_label="patient", name="Replication"
 )
 scratch.cleanup()
-plt.show()

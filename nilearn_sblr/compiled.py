@@ -1,18 +1,25 @@
 """How every numba kernel of the package is compiled."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 
 # Reordering sums lets loops vectorise; unlike full fastmath, NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = dict(
-    cache=True,
-    nogil=True,
-    error_model="numpy",
-    fastmath={"reassoc", "contract", "arcp", "nsz"},
-)
-kernel: Any = numba.njit(**_OPTIONS)
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, and keep the result beside the source or in the user's cache."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither is writable, as in some containers
+        return numba.njit(**_OPTIONS)(function)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

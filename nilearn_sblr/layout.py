@@ -8,10 +8,11 @@ import pandas as pd
 from scipy import sparse
 
 from .compiled import kernel, read_only
-from .edges import count_edges, count_regions, to_edges
+from .edges import count_edges, count_regions, edges_among, to_edges
 from .names import find_regions, listing, repeated
 
 MAX_REGIONS = 5000
+_VALUES_PER_CHUNK = 2**20
 _SYMMETRIC, _LOWER, _UPPER, _PATCHED, _ASYMMETRIC = range(5)
 _TIME_SERIES_HINT = (
     "If these are time series, compute connectomes first: "
@@ -77,8 +78,7 @@ def _is_one_matrix(X: Any, n_regions: int | None) -> bool:
     if n_regions is not None and size in (count_edges(n_regions), count_edges(n_regions + 1)):
         return False
     check_region_count(size)
-    matrix = as_floats(X)
-    return _read_matrix(matrix, 0.0, np.empty(count_edges(size), matrix.dtype)) != _ASYMMETRIC
+    return bool(_copy_edges(X, np.empty((1, count_edges(size))))[0] != _ASYMMETRIC)
 
 
 def as_floats(array: Any, dtype: Any = None) -> np.ndarray:
@@ -143,7 +143,8 @@ def _check_same_shape(subjects: Sequence[Any], describe: Callable[[int], str]) -
 
 
 def _read_matrices(matrices: Any, describe: Callable[[int], str]) -> EdgeTable:
-    for at, matrix in enumerate(matrices):
+    stacked = isinstance(matrices, np.ndarray)
+    for at, matrix in enumerate(matrices[:1] if stacked else matrices):
         shape = np.shape(matrix)
         if len(shape) != 2 or shape[0] != shape[1]:
             raise ValueError(
@@ -151,56 +152,74 @@ def _read_matrices(matrices: Any, describe: Callable[[int], str]) -> EdgeTable:
                 + _TIME_SERIES_HINT
             )
         check_region_count(shape[0])
+    if stacked:
+        return _read_stack(matrices, describe)
+
     regions, positions = _align_by_name(matrices, describe)
     if regions is None:
         _check_same_shape(matrices, describe)
     size = len(regions) if regions else np.shape(matrices[0])[0]
     check_region_count(size)
-
-    stacked = isinstance(matrices, np.ndarray)
-    dtype = as_floats(matrices[0]).dtype if stacked else np.dtype(np.float64)
-    if not stacked and all(getattr(m, "dtype", None) in ("f2", "f4") for m in matrices):
-        dtype = np.dtype(np.float32)
-    if isinstance(matrices, np.memmap) and matrices.dtype == dtype and matrices.flags.c_contiguous:
-        mapped = _map_matrices(matrices)
-        if mapped is not None:
-            return mapped
-
-    values = np.empty((len(matrices), count_edges(size)), dtype)
+    single = all(getattr(matrix, "dtype", None) in ("f2", "f4") for matrix in matrices)
+    values = np.empty((len(matrices), count_edges(size)), np.float32 if single else np.float64)
     diagonals = np.empty(len(matrices))
     for at, matrix in enumerate(matrices):
+        edges = np.empty((1, count_edges(np.shape(matrix)[0])), values.dtype)
+        forms, diagonals[at : at + 1] = _copy_edges(matrix, edges)
+        if forms[0] == _ASYMMETRIC:
+            raise _asymmetry_error(describe(at))
         if positions and positions[at] is not None:
-            matrix = _placed(matrix, positions[at], size, describe(at))
-        diagonals[at] = _read_checked(matrix, values[at], describe(at), matrices)
+            values[at] = np.nan
+            values[at, edges_among(np.array(positions[at]))] = edges[0]
+        else:
+            values[at] = edges[0]
     return EdgeTable(read_only(values), np.arange(values.shape[1]), diagonals, regions)
 
 
-def _read_checked(matrix: Any, edges: np.ndarray, subject: str, stack: Any = None) -> float:
-    """Copy a matrix's edges, and return its smallest diagonal entry."""
-    source = getattr(matrix, "dtype", edges.dtype)
+def _read_stack(stack: np.ndarray, describe: Callable[[int], str]) -> EdgeTable:
+    """Copy the edges, or index a memory-mapped stack in place if one triangle holds them all."""
+    n_subjects, size, _ = stack.shape
+    dtype, step = as_floats(stack[0]).dtype, max(1, _VALUES_PER_CHUNK // size**2)
+    forms, diagonals = np.empty(n_subjects, int), np.empty(n_subjects)
+    mappable = isinstance(stack, np.memmap) and stack.dtype == dtype and stack.flags.c_contiguous
+    for in_place in (True, False) if mappable else (False,):
+        values = np.empty(
+            (min(step, n_subjects) if in_place else n_subjects, count_edges(size)), dtype
+        )
+        for first in range(0, n_subjects, step):
+            chunk = slice(first, first + step)
+            forms[chunk], diagonals[chunk] = _copy_edges(
+                stack[chunk], values if in_place else values[chunk]
+            )
+        if (forms == _ASYMMETRIC).any():
+            last = np.array_equal(stack[..., 0], stack[..., 0].T, equal_nan=stack.dtype.kind == "f")
+            raise _asymmetry_error(describe(int(np.argmax(forms == _ASYMMETRIC))), last)
+        triangles = set(forms.tolist()) - {_SYMMETRIC}
+        if in_place and triangles in (set(), {_LOWER}, {_UPPER}):
+            flat = np.arange(size * size).reshape(size, size)
+            columns = to_edges(flat.T if triangles == {_UPPER} else flat)
+            return EdgeTable(read_only(stack.reshape(n_subjects, -1)), columns, diagonals)
+    return EdgeTable(read_only(values), np.arange(values.shape[1]), diagonals)
+
+
+def _copy_edges(matrices: Any, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fill in the edges of one or more matrices; return their forms and least diagonal entries."""
+    source = getattr(matrices, "dtype", edges.dtype)
     rounding = float(np.finfo(source).eps) if source.kind == "f" else 0.0
-    matrix = as_floats(matrix, edges.dtype)
-    if _read_matrix(matrix, rounding, edges) != _ASYMMETRIC:
-        return float(matrix.diagonal().min())
+    matrices = as_floats(matrices, edges.dtype)
+    matrices = matrices.reshape(-1, *matrices.shape[-2:])
+    return _copy_stack(matrices, rounding, edges), matrices.diagonal(axis1=1, axis2=2).min(axis=1)
+
+
+def _asymmetry_error(subject: str, subjects_last: bool = False) -> ValueError:
     hint = (
         "Average streamline counts with from_structural(X), or anything else with "
         f"(X + X.transpose(0, 2, 1)) / 2. {_TIME_SERIES_HINT}"
     )
-    if isinstance(stack, np.ndarray) and np.array_equal(stack[..., 0], stack[..., 0].T, True):
-        hint = _SUBJECTS_LAST_HINT
-    raise ValueError(f"The connectome of {subject} is not symmetric. {hint}")
-
-
-def _map_matrices(matrices: np.memmap) -> EdgeTable | None:
-    """Index a memory-mapped stack in place, if one triangle holds every subject's edges."""
-    size = matrices.shape[1]
-    scratch = np.empty(count_edges(size), matrices.dtype)
-    forms = {_read_matrix(read_only(matrix), 0.0, scratch) for matrix in matrices} - {_SYMMETRIC}
-    if forms not in (set(), {_LOWER}, {_UPPER}):
-        return None
-    flat = np.arange(size * size).reshape(size, size)
-    columns = to_edges(flat.T if forms == {_UPPER} else flat)
-    return EdgeTable(read_only(matrices.reshape(len(matrices), -1)), columns)
+    return ValueError(
+        f"The connectome of {subject} is not symmetric. "
+        + (_SUBJECTS_LAST_HINT if subjects_last else hint)
+    )
 
 
 def _is_named(matrix: Any) -> bool:
@@ -249,18 +268,16 @@ def _align_by_name(
     return regions, [None if found == in_order else found for found in places]
 
 
-def _placed(matrix: Any, positions: list[int], size: int, subject: str) -> np.ndarray:
-    """Move a subject's regions to ``positions``; mirroring comes first, while a triangle shows."""
-    edges = np.empty(count_edges(len(positions)))
-    _read_checked(matrix, edges, subject)
-    placed = np.full((size, size), np.nan)
-    rows, columns = (np.asarray(positions)[side] for side in np.tril_indices(len(positions), -1))
-    placed[rows, columns] = placed[columns, rows] = edges
-    return placed
+@kernel
+def _copy_stack(matrices: np.ndarray, rounding: float, edges: np.ndarray) -> np.ndarray:
+    forms = np.empty(len(matrices), np.int64)
+    for at in range(len(matrices)):
+        forms[at] = _copy_matrix(matrices[at], rounding, edges[at])
+    return forms
 
 
 @kernel
-def _read_matrix(matrix: np.ndarray, rounding: float, edges: np.ndarray) -> int:
+def _copy_matrix(matrix: np.ndarray, rounding: float, edges: np.ndarray) -> int:
     """Copy a matrix's edges from whichever triangle holds them, and return its form."""
     size = len(matrix)
     edge = differing = 0

@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils import check_random_state
 from threadpoolctl import ThreadpoolController
@@ -81,6 +82,17 @@ def map_tasks(
     if not verbose:
         return results
     return iter(tqdm(results, label, len(tasks), leave=False, delay=_SECONDS_BEFORE_PROGRESS))
+
+
+def map_here(
+    function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None
+) -> list[Result]:
+    """Map over local threads whatever the backend, for steps too short to be worth sending."""
+    n_threads = min(effective_n_jobs(n_jobs), cpu_count(), len(tasks)) if n_jobs else 1
+    if n_threads <= 1:
+        return [function(task) for task in tasks]
+    with ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(function, tasks))
 
 
 def _run(function: Callable[[Any, Task], Result], cargo: Any, packed: bool, task: Task) -> Result:

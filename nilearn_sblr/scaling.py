@@ -185,7 +185,7 @@ def _standardise(
     out: np.ndarray,
 ) -> None:
     # Transposing tile by tile keeps both the reads and the writes in cache.
-    width = 4 * _TILE
+    width = 16 * _TILE
     tile = np.empty((_TILE, width + 16), np.float32)
     row = np.empty(width, values.dtype)
     for first_edge in range(0, len(columns), width):

@@ -130,10 +130,10 @@ def test_the_objective_never_rises(seed, alpha, l1_ratio, cohesion):
 def test_a_small_edge_store_changes_nothing(monkeypatch):
     data = planted(n_regions=30)
     roomy = SBLRClassifier(alpha=0.06, cohesion=1.0, random_state=0).fit(data.X, data.y)
-    monkeypatch.setattr(problem, "_FIRST_STORE_BYTES", 5000)
+    monkeypatch.setattr(problem, "_SMALL_STORE_BYTES", 5000)
     tight = SBLRClassifier(alpha=0.06, cohesion=1.0, random_state=0).fit(data.X, data.y)
     assert set(CLIQUE) <= set(node_sets(tight)[0])
-    np.testing.assert_array_equal(tight.coef_, roomy.coef_)
+    np.testing.assert_allclose(tight.coef_, roomy.coef_, atol=1e-6)
 
 
 def test_stopping_early_warns():

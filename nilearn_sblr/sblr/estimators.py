@@ -164,7 +164,9 @@ class _Tuned(_SBLR):
         text, references = super()._describe()
         folds = isinstance(self.cv, Integral) and not resampled
         loss = "cross-validated" if folds else "held-out"
-        text += f"Of {self.n_alphas} penalties, the one with the lowest {loss} loss was chosen."
+        text += (
+            f"Of up to {self.n_alphas} penalties, the one with the lowest {loss} loss was chosen."
+        )
         if self.selection == "1se":
             text += (
                 " Regions were then pruned for as long as that loss stayed within one standard "
@@ -286,7 +288,8 @@ class SBLRClassifierCV(_Tuned):
         The number of penalties, evenly spaced on a log scale.
     eps : float or "auto", default="auto"
         The smallest penalty as a share of the largest useful one. "auto" is 0.01 with more
-        subjects than edges, and otherwise 0.1 or less, as the signal's strength requires.
+        subjects than edges, and otherwise 0.1 or less, as the signal's strength requires; it
+        also ends the path once the held-out loss has clearly turned upward.
     cv : int, float, splitter or iterable of (train, test), default=5
         A number of stratified, group-aware folds (fewer if a class is smaller), the share of
         subjects in one validation set, or any scikit-learn splitter.
@@ -314,7 +317,7 @@ class SBLRClassifierCV(_Tuned):
     alpha_, l1_ratio_, cohesion_ : float
         The penalty used.
     alphas_ : ndarray of shape (n_l1_ratios, n_alphas)
-        The grid, by falling L1 share. ``evidence_.tuning`` has the losses.
+        The penalties tried, by falling L1 share. ``evidence_.tuning`` has the losses.
     held_out_scores_, confound_scores_ : ndarray of shape (n_splits,)
         The AUC of the chosen model, and of the confounds alone. The same subjects chose the
         penalty, so the first is somewhat optimistic.

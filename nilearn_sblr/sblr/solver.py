@@ -94,7 +94,7 @@ class Solver:
     def gradient(self) -> np.ndarray:
         """The loss's downhill slope along each edge's coefficient after the last descent."""
         if self._gradient is None:
-            self._gradient = self.problem.edge_sums(2 * self._residual)
+            self._gradient = self.problem.store.sums(2 * self._residual)
         return self._gradient
 
     def largest_l1(self, cohesion: float) -> float:

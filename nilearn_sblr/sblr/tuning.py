@@ -15,6 +15,7 @@ from .solver import Model, Penalty, predict
 
 # The log-likelihood that a node must earn to stay in a clique, from lenient to strict.
 _PRICES = np.array([0.125, 0.25, 0.5, 1.0, 2.0, 4.0])
+_OVERFIT_ERRORS = 2.5
 
 
 class Grid(NamedTuple):
@@ -53,8 +54,11 @@ def fit_tuned(
     l1s = largest * penalty_fractions(training, largest, grid.n_alphas, grid.eps)
     alphas = l1s[:, None] / grid.l1_ratios
     rows = [[Penalty.of(l1 / r, r, settings.cohesion) for r in grid.l1_ratios] for l1 in l1s]
-    paths: list[_Path] = list(run(_fit_path, training, [(s, settings, rows) for s in splits]))
-    validation = Validation(training, splits, [path.predictors for path in paths])
+    path_tasks = [(split, settings, rows, grid.eps == "auto") for split in splits]
+    paths: list[_Path] = list(run(_fit_path, training, path_tasks))
+    reached = min(len(path.models) for path in paths)
+    alphas = alphas[: (reached - 1) // len(grid.l1_ratios)]
+    validation = Validation(training, splits, [path.predictors[:reached] for path in paths])
     best = 1 + int(validation.loss[1:].argmin())
     step, column = divmod(best - 1, len(grid.l1_ratios))
     penalty = rows[step][column]
@@ -109,10 +113,11 @@ def _most_pruned(pruning: Validation) -> int:
 
 
 def _fit_path(training: Training, task: tuple) -> _Path:
-    (train, test), settings, rows = task
-    part = training[train]
-    solver = settings.solver(part)
+    (train, test), settings, rows, stop_early = task
+    part, held = training[train], training[test]
+    solver, store = settings.solver(part), EdgeStore(held.cohort, part.scaler)
     models = [solver.model]
+    predictors = [predict(models, store, held.design)]
     for first, *others in rows:
         solver.solve(first, PATH_ROUNDS)
         models.append(solver.model)
@@ -121,20 +126,27 @@ def _fit_path(training: Training, task: tuple) -> _Path:
         for penalty in others:
             neighbour.solve(penalty, 1, births=False)
             models.append(neighbour.model)
-    return _Path(models, _predict_held_out(models, part, training[test]), part.scaler)
+        predictors.append(predict(models[-1 - len(others) :], store, held.design))
+        if stop_early and _clearly_overfits(held, np.vstack(predictors)):
+            break
+    return _Path(models, np.vstack(predictors), part.scaler)
+
+
+def _clearly_overfits(held: Training, predictors: np.ndarray) -> bool:
+    """Say whether the last model is so much worse than the best that no later one will do."""
+    losses = held.losses(predictors)
+    excess = losses[-1] - losses[np.argmin(losses @ held.shares)]
+    rise = excess @ held.shares
+    return bool(rise > _OVERFIT_ERRORS * np.linalg.norm((excess - rise) * held.shares))
 
 
 def _fit_prunings(training: Training, task: tuple) -> np.ndarray:
     """Return one split's held-out predictors at each price per node."""
     (train, test), scaler, settings, start, penalty, prices = task
-    part = training[train]
+    part, held = training[train], training[test]
     part.scaler = scaler
     solver, models = settings.solver(part).moved_to(start), []
     for price in prices:
         solver.descend(penalty._replace(price=price * len(training.y) / len(train)))
         models.append(solver.model)
-    return _predict_held_out(models, part, training[test])
-
-
-def _predict_held_out(models: list[Model], train: Training, test: Training) -> np.ndarray:
-    return predict(models, EdgeStore(test.cohort, train.scaler), test.design)
+    return predict(models, EdgeStore(held.cohort, scaler), held.design)

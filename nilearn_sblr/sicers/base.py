@@ -97,7 +97,7 @@ class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_ke
         with fitting():
             design = read_design(cohort, outcome, groups, self.exchange)
             coarse = design.check_permutations(self.n_perm, self.significance)
-            model = EdgeModel(cohort, design, self.equal_variance)
+            model = EdgeModel(cohort, design, self.equal_variance, self.n_jobs)
             signs = _SIGNS[self.alternative] if model.signed else (1,)
             search = self._search(
                 model,

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import betainc
 
 from ..cohort import Cohort
-from ..parallel import map_tasks
+from ..parallel import map_here, map_tasks
 from ..scaling import EdgeScaler, blocks_of
 from .design import Design, sum_runs
 
@@ -43,7 +43,13 @@ class EdgeModel:
     coordinates along the tested columns and ``norms`` the length; ``total`` is their sum.
     """
 
-    def __init__(self, cohort: Cohort, design: Design, equal_variance: bool = False) -> None:
+    def __init__(
+        self,
+        cohort: Cohort,
+        design: Design,
+        equal_variance: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
         self.cohort, self.design = cohort[design.order], design
         self.equal_variance = equal_variance
         self.scaler = scaler = EdgeScaler.learn(self.cohort)
@@ -52,21 +58,25 @@ class EdgeModel:
             self.scaler = replace(scaler, mean=np.zeros_like(size), scale=size)
         n_subjects, self.n_edges = cohort.shape
         width = int(np.clip(_VALUES_PER_BLOCK // n_subjects, 1, _MOST_EDGES_PER_BLOCK))
-        self._slices = [slice(at, at + width) for at in range(0, self.n_edges, width)]
-        self._kept: list[_Residuals] = []
+        self._slices = [
+            slice(at, min(at + width, self.n_edges)) for at in range(0, self.n_edges, width)
+        ]
         self.observed = np.empty(self.n_edges, np.float32)
-        self.total = np.zeros(design.tested.shape[1])
         self.projections = np.empty((self.n_edges, len(design.tested)))
         self.norms = np.empty(self.n_edges)
         labels = self._real_labels()
-        for edges in self._slices:
+
+        def measure(edges: slice) -> tuple[np.ndarray, _Residuals | None]:
             block = self._prepare(self.residuals(edges))
             self.observed[edges] = self._statistics(block, labels)[0]
             self.projections[edges] = block.values @ design.tested.T.astype(np.float32)
             self.norms[edges] = np.sqrt(np.einsum("ij,ij->i", block.values, block.values))
-            self.total += block.values.sum(axis=0)
-            if n_subjects * self.n_edges <= _MOST_VALUES_KEPT:
-                self._kept.append(block)
+            keep = n_subjects * self.n_edges <= _MOST_VALUES_KEPT
+            return block.values.sum(axis=0), block if keep else None
+
+        totals, blocks = zip(*map_here(measure, self._slices, n_jobs), strict=True)
+        self.total = np.sum(totals, axis=0, dtype=float)
+        self._kept: list[_Residuals] = [block for block in blocks if block is not None]
         if np.isnan(self.observed).all():
             raise ValueError(
                 "No edge can be tested: each is constant, mostly missing, or fully explained by "
@@ -78,9 +88,9 @@ class EdgeModel:
         """Whether one column is tested, so that statistics have a direction."""
         return len(self.design.tested) == 1
 
-    def residuals(self, edges: np.ndarray | slice) -> np.ndarray:
+    def residuals(self, edges: np.ndarray | slice, out: np.ndarray | None = None) -> np.ndarray:
         """Return edges less their confounds, float32 of shape (n_chosen, n_units)."""
-        values = self.scaler.standardise(self.cohort, edges)
+        values = self.scaler.standardise(self.cohort, edges, out)
         incomplete = np.flatnonzero(self.scaler.n_missing[edges] * self.scaler.scale[edges])
         stored, rows, columns = self.cohort.storage
         missing = np.isnan(stored[np.ix_(rows, columns[edges][incomplete])]).T
@@ -132,7 +142,7 @@ class EdgeModel:
     def statistics(self, draws: np.ndarray) -> np.ndarray:
         """Return z for each draw of the design, shape (n_draws, n_edges)."""
         labels = self._labels(draws)
-        blocks = self._kept or (self._prepare(self.residuals(edges)) for edges in self._slices)
+        blocks = self._kept or self._read_blocks()
         z = np.empty((draws.shape[1], self.n_edges), np.float32)
         for edges, block in zip(self._slices, blocks, strict=True):
             self._statistics(block, labels, z[:, edges])
@@ -156,6 +166,15 @@ class EdgeModel:
             p = np.where(z * signs[0] > 0, p / 2, 1 - p / 2)
         return -np.log(np.maximum(p, _SMALLEST_P))
 
+    def _read_blocks(self) -> Iterator[_Residuals]:
+        """Yield each block in the same memory, since fresh pages cost as much as filling them."""
+        width = self._slices[0].stop
+        values = np.empty((width, len(self.cohort)), np.float32)
+        squares = np.empty((width, len(self.total)), np.float32)
+        for edges in self._slices:
+            size = edges.stop - edges.start
+            yield self._prepare(self.residuals(edges, values[:size]), squares[:size])
+
     def _real_labels(self) -> _Labels:
         return self._labels(self.design.tested[:, None].astype(np.float32))
 
@@ -168,13 +187,13 @@ class EdgeModel:
             products = [[part.sum(axis=1, keepdims=True) for part in row] for row in products]
         return draws, products
 
-    def _prepare(self, values: np.ndarray) -> _Residuals:
+    def _prepare(self, values: np.ndarray, out: np.ndarray | None = None) -> _Residuals:
         if self.design.flips:
             # Flipping a block's sign leaves the variance of its term as it is.
             tested = self.design.tested.astype(np.float32)
             terms = np.array([sum_runs(values * row, self.design.blocks) for row in tested])
             return _Residuals(values, np.einsum("aeg,beg->abe", terms, terms))
-        squares = np.square(values)
+        squares = np.square(values, out=out)
         if self.equal_variance:
             squares = squares.mean(axis=1, keepdims=True)
         return _Residuals(values, squares)

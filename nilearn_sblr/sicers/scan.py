@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..edges import count_regions, edges_among, to_edges, to_matrix
+from ..parallel import map_here
 from .delineation import FEWEST_NODES, likelihoods, polish, split
 from .edge_model import EdgeModel
 from .kernels import UNIT, locate, peel, scatter, weigh
@@ -70,7 +71,9 @@ def scan(
     shifts = np.concatenate(whole_brain)
     if model.cohort.n_regions < FEWEST_NODES:
         return Search([], np.zeros(n_perm), shifts)
-    state = _Scan(model, signs, significance, totals, noise, shifts, seeds.spawn(1)[0])
+    state = _Scan(
+        model, signs, significance, totals, noise, shifts, seeds.spawn(1)[0], progress["n_jobs"]
+    )
     return Search(state.run(), state.null.best, shifts)
 
 
@@ -86,7 +89,9 @@ class _Scan:
         noise: np.ndarray,
         shifts: np.ndarray,
         seed: np.random.SeedSequence,
+        n_jobs: int | None,
     ) -> None:
+        self.n_jobs = n_jobs
         self.model, self.signs, self.significance = model, signs, significance
         self.noise, self.shifts, self.rng = noise, shifts, np.random.default_rng(seed)
         self.n_nodes = model.cohort.n_regions
@@ -155,15 +160,16 @@ class _Scan:
             sample = self.noise[:_FEWEST_GUARD_MAPS]
             usual = np.count_nonzero(sign * sample > _OUTLIER) / sample.size
             excess.append(sign * strong[round(usual * self.model.n_edges) :])
-        guards = []
-        for maps, values in (
-            (np.zeros_like(self.noise), weights[weights != 0]),
-            (self.noise * usable, np.concatenate(excess)),
-        ):
-            if len(values):
-                scatter(maps, values, places, self.rng.integers(2**63))
-                guards.append(_Null.learn(self._peel(maps)[0], totals))
-        return guards
+
+        def guard(task: tuple[np.ndarray | bool, np.ndarray, int]) -> _Null:
+            noisy, values, seed = task
+            maps = self.noise * noisy
+            scatter(maps, values, places.copy(), seed)
+            return _Null.learn(self._peel(maps)[0], totals)
+
+        kinds = (False, weights[weights != 0]), (usable, np.concatenate(excess))
+        tasks = [(*kind, int(self.rng.integers(2**63))) for kind in kinds if len(kind[1])]
+        return map_here(guard, tasks, self.n_jobs)
 
     def _test(
         self, side: int, weights: np.ndarray, totals: np.ndarray, ranks: np.ndarray

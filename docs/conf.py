@@ -27,4 +27,5 @@ sphinx_gallery_conf = {
     "ignore_repr_types": r"matplotlib\.",
     "download_all_examples": False,
     "write_computation_times": False,
+    "reset_modules": ("matplotlib",),
 }

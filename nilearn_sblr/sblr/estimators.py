@@ -167,16 +167,17 @@ class _Tuned(_SBLR):
         text += (
             f"Of up to {self.n_alphas} penalties, the one with the lowest {loss} loss was chosen."
         )
-        if self.selection == "1se":
+        if self.selection == "1se" and resampled:
+            text += (
+                " Regions that added less than 1 to the penalised log-likelihood were pruned, and "
+                "overlapping cliques were merged where the fit allowed."
+            )
+        elif self.selection == "1se":
             text += (
                 " Regions were then pruned for as long as that loss stayed within one standard "
                 "error of its minimum and not significantly above it, and overlapping cliques "
-                "were merged where the fit allowed."
-            )
-        if self.selection == "1se" and not resampled:
-            text += (
-                " No clique was kept unless the loss was 1.645 standard errors below that of the "
-                "model without connectomes."
+                "were merged where the fit allowed. No clique was kept unless the loss was 1.645 "
+                "standard errors below that of the model without connectomes."
             )
         return text, references
 

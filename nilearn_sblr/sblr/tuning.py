@@ -11,7 +11,7 @@ from ..scaling import EdgeScaler
 from .path import PATH_ROUNDS, Settings, finish, to_cliques
 from .problem import EdgeStore
 from .restructure import consolidate
-from .solver import Model, Penalty, predict
+from .solver import Model, Penalty, Solver, predict
 
 # The log-likelihood that a node must earn to stay in a clique, from lenient to strict.
 _PRICES = np.array([0.125, 0.25, 0.5, 1.0, 2.0, 4.0])
@@ -46,8 +46,9 @@ def fit_tuned(
 ) -> Fit:
     """Choose the penalty, prune if asked, and refit on everyone. ``run`` maps over tasks.
 
-    A fit ``for_average`` reports its pruned cliques but predicts with the unpruned ones, and
-    leaves it to the average to show that the connectomes help at all.
+    A fit ``for_average`` prunes at a fixed price, since one validation set is too small to choose
+    it. It predicts with the unpruned cliques, and leaves it to the average to show that the
+    connectomes help at all.
     """
     empty = settings.solver(training)
     largest = empty.largest_l1(settings.cohesion)
@@ -63,33 +64,26 @@ def fit_tuned(
     step, column = divmod(best - 1, len(grid.l1_ratios))
     penalty = rows[step][column]
 
+    # A regression's log-likelihood is its loss over the noise variance.
+    nat = (1.0 if training.logistic else 2 * validation.loss[best]) / training.effective_size
     if prune and not for_average and not validation.beats_confounds(best):
         fit = finish(empty, penalty)
         fit.held_out = validation.held_out(0)
     else:
-        solver = empty.moved_to(paths[0].models[best])
-        solver.descend(penalty)
-        solver.solve(penalty)
-        unpruned, held_out, nat = solver.model, validation.held_out(best), 0.0
-        if prune:
-            # A regression's log-likelihood is its loss over the noise variance.
-            nat = (
-                1.0 if training.logistic else 2 * validation.loss[best]
-            ) / training.effective_size
+        prices, held_out = nat * _PRICES if prune else _PRICES[:0], validation.held_out(best)
+        if for_average:
+            prices = prices[prices <= nat]
+        elif prune:
             tasks = [
-                (split, path.scaler, settings, path.models[best], penalty, nat * _PRICES)
+                (split, path.scaler, settings, path.models[best], penalty, prices)
                 for split, path in zip(splits, paths, strict=True)
             ]
             pruned = zip(paths, run(_fit_prunings, training, tasks), strict=True)
             prunings = [np.vstack([path.predictors[[0, best]], more]) for path, more in pruned]
             chosen = _most_pruned(pruning := Validation(training, splits, prunings))
-            held_out = pruning.held_out(chosen)
-            for price in nat * _PRICES[: chosen - 1]:
-                penalty = penalty._replace(price=price)
-                solver.descend(penalty)
-        solver = consolidate(solver, penalty, nat)
-        solver.descend(penalty, settings.tol)
-        fit = finish(solver, penalty)
+            prices, held_out = prices[: chosen - 1], pruning.held_out(chosen)
+        start = empty.moved_to(paths[0].models[best])
+        fit, unpruned = _refit(start, penalty, prices, nat if prune else 0.0, settings.tol)
         fit.held_out = held_out
         if for_average:
             fit.coef, fit.linear = to_cliques(unpruned)[0], unpruned.linear
@@ -102,6 +96,21 @@ def fit_tuned(
     }
     fit.tuning = validation.table(np.tile(grid.l1_ratios, len(alphas)), alphas.ravel(), best)
     return fit
+
+
+def _refit(
+    solver: Solver, penalty: Penalty, prices: np.ndarray, allowance: float, tol: float
+) -> tuple[Fit, Model]:
+    """Return the fit after pruning at rising prices and merging, and the model before both."""
+    solver.descend(penalty)
+    solver.solve(penalty)
+    unpruned = solver.model
+    for price in prices:
+        penalty = penalty._replace(price=price)
+        solver.descend(penalty)
+    solver = consolidate(solver, penalty, allowance)
+    solver.descend(penalty, tol)
+    return finish(solver, penalty), unpruned
 
 
 def _most_pruned(pruning: Validation) -> int:

@@ -29,3 +29,12 @@ sphinx_gallery_conf = {
     "write_computation_times": False,
     "reset_modules": ("matplotlib",),
 }
+
+
+def skip_scikit_learn(app, what, name, member, skip, options):
+    """Leave the methods that every estimator has to scikit-learn's manual."""
+    return (getattr(member, "__module__", None) or "").startswith("sklearn") or None
+
+
+def setup(app):
+    app.connect("autodoc-skip-member", skip_scikit_learn)

@@ -83,7 +83,7 @@ def sblr():
             ours / 10,
             "R glmnet",
             theirs / 10,
-            peak_bytes(lambda: model.fit(data.matrices, data.y)),
+            peak_bytes(lambda m=model, d=data: m.fit(d.matrices, d.y)),
         )
 
     large = make_structural_cohort(1620, random_state=500)
@@ -313,7 +313,7 @@ def start_up():
         row(f"`{code}`", process_seconds("-c", code, repeats=7), "scikit-learn and numba", peer)
     row("`nilearn-sblr --help`", process_seconds("-m", "nilearn_sblr", "--help"))
     for name in "SBLRClassifierCV", "SICERS":
-        code = f"import nilearn_sblr as ns, tests.planted as t; d = t.planted(); ns.{name}().fit(d.X, d.y)"
+        code = f"import nilearn_sblr as n, tests.planted as t; n.{name}().fit((d := t.planted()).X, d.y)"
         with tempfile.TemporaryDirectory() as cache:
             options = {"env": os.environ | {"NUMBA_CACHE_DIR": cache}, "repeats": 1}
             row(

@@ -38,7 +38,7 @@ def test_ci_runs_the_readmes_test_command():
 
 
 def test_the_abide_example(data_dir):
-    example = runpy.run_path(str(ROOT / "examples" / "abide.py"))
+    example = runpy.run_path(str(ROOT / "examples" / "real_data_abide.py"))
     codes = pd.DataFrame({"DX_GROUP": [1, 2, 2], "SEX": [2, 1, 1]}, index=[4, 9, 2])
     made = example["make_cohort"](cni_time_series()[0][:3], codes)
     assert made.participants["group"].tolist() == ["autism", "control", "control"]

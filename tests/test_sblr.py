@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
+    LeaveOneOut,
     StratifiedKFold,
     cross_val_predict,
     cross_val_score,
@@ -258,3 +259,16 @@ def test_the_wrong_kind_of_outcome_names_the_right_estimator():
         tuned().fit(data.X, data.score)
     with pytest.raises(ValueError, match="use a classifier"):
         SBLRRegressor().fit(data.X, data.y)
+
+
+def test_leave_one_out_follows_the_whole_path():
+    data = planted(60, strength=3)
+    model = tuned(cv=LeaveOneOut()).fit(data.X, data.y)
+    assert model.alphas_.shape == (1, 11) and set(CLIQUE) <= set(node_sets(model)[0])
+
+
+def test_the_automatic_path_stops_past_the_best_penalty():
+    data = planted(600)
+    short, whole = tuned().fit(data.X, data.y), tuned(eps=0.01).fit(data.X, data.y)
+    assert short.alphas_.size < whole.alphas_.size
+    np.testing.assert_array_equal(short.coef_, whole.coef_)

@@ -37,15 +37,12 @@ def make_structural_cohort(n_subjects: int = 300, random_state: Any = None) -> B
     Returns
     -------
     Bunch
-        cohort : Cohort
-            log(1 + count), with region names, ids and ``participants``, and no confounds.
-        counts : ndarray of shape (n_subjects, 68, 68)
-        participants : DataFrame
-            ``participant_id``, ``group`` (control or patient), ``score`` (a severity that
-            follows both cliques), ``age``, ``sex`` and ``site``.
-        subnetworks : list of ndarray
-            The nodes of the weaker clique, then of the stronger one.
-        atlas : Atlas
+        - ``cohort``: log(1 + count), with names, ids and ``participants``, and no confounds.
+        - ``counts``: shape (n_subjects, 68, 68).
+        - ``participants``: ``participant_id``, ``group`` (control or patient), ``score`` (a
+          severity that follows both cliques), ``age``, ``sex`` and ``site``.
+        - ``subnetworks``: the nodes of the weaker clique, then of the stronger one.
+        - ``atlas``: the :class:`~nilearn_sblr.Atlas`.
     """
     if n_subjects < 2:
         raise ValueError(f"n_subjects must be at least 2, not {n_subjects}.")

@@ -27,7 +27,8 @@ def make_folds(study: Study, n_folds: int, seed: int, fewest: int = 2) -> list[n
         who = f"The class {study.labels[np.argmin(sizes)]}" if study.labels else "The cohort"
         raise ValueError(
             f"{who} has {min(sizes)} {'group' if study.grouped else 'subject'}(s) among those "
-            f"being fitted, and splitting needs at least {fewest}. Add subjects, or leave the class out."
+            f"being fitted, and splitting needs at least {fewest}. Add subjects, or leave the "
+            "class out."
         )
     if study.classes is None:
         kind = GroupKFold if study.grouped else KFold

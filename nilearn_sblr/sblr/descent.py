@@ -91,7 +91,10 @@ def _newton_step(
     gain: float,
     price: float,
 ) -> float:
-    """Minimise over one coefficient of ``gain * feature`` (A.11), and return its new value."""
+    """Minimise over one coefficient of ``gain * feature`` (A.11), and return its new value.
+
+    It is zero unless it gains more than ``price``.
+    """
     slope = bend = np.float32(0)
     for i in range(len(residual)):
         slope += feature[i] * residual[i]
@@ -99,7 +102,7 @@ def _newton_step(
     pull = gain * (slope + gain * bend * value)
     new = 0.0
     if abs(pull) > l1 + np.sqrt(2 * price * (gain * gain * bend + l2)) and bend > 0:
-        new = (pull - l1 if pull > 0 else pull + l1) / (gain * gain * bend + l2)
+        new = float((pull - l1 if pull > 0 else pull + l1) / (gain * gain * bend + l2))
     if new != value:
         change, shift = np.float32(gain * (new - value)), np.float32(new - value)
         for i in range(len(residual)):

@@ -15,7 +15,7 @@ from .solver import Model, Penalty, Solver, predict
 
 # The log-likelihood that a node must earn to stay in a clique, from lenient to strict.
 _PRICES = np.array([0.125, 0.25, 0.5, 1.0, 2.0, 4.0])
-_OVERFIT_ERRORS = 2.5
+_OVERFIT_ERRORS, _FEWEST_TO_STOP = 2.5, 30
 
 
 class Grid(NamedTuple):
@@ -55,13 +55,18 @@ def fit_tuned(
     l1s = largest * penalty_fractions(training, largest, grid.n_alphas, grid.eps)
     alphas = l1s[:, None] / grid.l1_ratios
     rows = [[Penalty.of(l1 / r, r, settings.cohesion) for r in grid.l1_ratios] for l1 in l1s]
-    path_tasks = [(split, settings, rows, grid.eps == "auto") for split in splits]
-    paths: list[_Path] = list(run(_fit_path, training, path_tasks))
-    reached = min(len(path.models) for path in paths)
-    alphas = alphas[: (reached - 1) // len(grid.l1_ratios)]
-    validation = Validation(training, splits, [path.predictors[:reached] for path in paths])
-    best = 1 + int(validation.loss[1:].argmin())
-    step, column = divmod(best - 1, len(grid.l1_ratios))
+    may_stop = grid.eps == "auto" and all(len(test) >= _FEWEST_TO_STOP for _, test in splits)
+    for stop_early in may_stop, False:
+        tasks: list[tuple] = [(split, settings, rows, stop_early) for split in splits]
+        paths: list[_Path] = list(run(_fit_path, training, tasks))
+        reached = min(len(path.models) for path in paths)
+        validation = Validation(training, splits, [path.predictors[:reached] for path in paths])
+        best, n_steps = 1 + int(validation.loss[1:].argmin()), (reached - 1) // len(grid.l1_ratios)
+        step, column = divmod(best - 1, len(grid.l1_ratios))
+        # If the mean loss is still falling where one split gave up, that was too soon.
+        if step + 1 < n_steps or n_steps == len(rows):
+            break
+    alphas = alphas[:n_steps]
     penalty = rows[step][column]
 
     # A regression's log-likelihood is its loss over the noise variance.

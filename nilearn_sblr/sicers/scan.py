@@ -161,7 +161,7 @@ class _Scan:
             usual = np.count_nonzero(sign * sample > _OUTLIER) / sample.size
             excess.append(sign * strong[round(usual * self.model.n_edges) :])
 
-        def guard(task: tuple[np.ndarray | bool, np.ndarray, int]) -> _Null:
+        def guard(task: tuple[Any, ...]) -> _Null:
             noisy, values, seed = task
             maps = self.noise * noisy
             scatter(maps, values, places.copy(), seed)

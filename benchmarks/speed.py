@@ -312,8 +312,9 @@ def start_up():
     for code in "import nilearn_sblr", "from nilearn_sblr import SBLRClassifierCV, SICERS":
         row(f"`{code}`", process_seconds("-c", code, repeats=7), "scikit-learn and numba", peer)
     row("`nilearn-sblr --help`", process_seconds("-m", "nilearn_sblr", "--help"))
+    simulate = "from tests.planted import planted; d = planted()"
     for name in "SBLRClassifierCV", "SICERS":
-        code = f"import nilearn_sblr as n, tests.planted as t; n.{name}().fit((d := t.planted()).X, d.y)"
+        code = f"{simulate}; import nilearn_sblr as n; n.{name}().fit(d.X, d.y)"
         with tempfile.TemporaryDirectory() as cache:
             options = {"env": os.environ | {"NUMBA_CACHE_DIR": cache}, "repeats": 1}
             row(

@@ -1,7 +1,7 @@
 """Independent tasks on threads, or on whichever joblib backend the user has chosen."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from contextvars import ContextVar
@@ -69,8 +69,7 @@ def map_tasks(
 ) -> Iterator[Result]:
     """Yield ``function(shared, task)`` for each task, in order. Call it within :func:`fitting`.
 
-    ``shared`` holds the large data. With ``verbose``, a progress bar appears once the work
-    turns out to be long.
+    ``shared`` holds the large data.
     """
     if n_jobs == 1 or len(tasks) == 1:
         results = (function(shared, task) for task in tasks)
@@ -79,9 +78,16 @@ def map_tasks(
         cargo = shipment.pack(shared) if shipment else shared
         calls = (delayed(_run)(function, cargo, bool(shipment), task) for task in tasks)
         results = Parallel(n_jobs, prefer="threads", return_as="generator")(calls)
-    if not verbose:
-        return results
-    return iter(tqdm(results, label, len(tasks), leave=False, delay=_SECONDS_BEFORE_PROGRESS))
+    return with_progress(results, len(tasks), label, verbose)
+
+
+def with_progress(
+    items: Iterable[Result], total: int, label: str, verbose: int
+) -> Iterator[Result]:
+    """Yield the items. With ``verbose``, a bar appears once the work turns out to be long."""
+    if verbose:
+        items = tqdm(items, label, total, leave=False, delay=_SECONDS_BEFORE_PROGRESS)
+    return iter(items)
 
 
 def map_here(

@@ -111,3 +111,12 @@ print(len(compiled.buffer))
             [sys.executable, "-c", script], cwd=root, capture_output=True, check=True
         )
     assert done.stdout.strip() == b"0"
+
+
+@each_method
+def test_a_long_fit_shows_progress_unless_told_not_to(estimator, monkeypatch, capsys):
+    monkeypatch.setattr("nilearn_sblr.parallel._SECONDS_BEFORE_PROGRESS", 0)
+    clone(estimator).set_params(verbose=0).fit(COHORT, DATA.y)
+    assert not capsys.readouterr().err
+    clone(estimator).fit(COHORT, DATA.y)
+    assert "%|" in capsys.readouterr().err

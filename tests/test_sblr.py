@@ -264,11 +264,11 @@ def test_the_wrong_kind_of_outcome_names_the_right_estimator():
 def test_leave_one_out_follows_the_whole_path():
     data = planted(60, strength=3)
     model = tuned(cv=LeaveOneOut()).fit(data.X, data.y)
-    assert model.alphas_.shape == (1, 11) and set(CLIQUE) <= set(node_sets(model)[0])
+    assert len(model.evidence_.tuning) == 11 and set(CLIQUE) <= set(node_sets(model)[0])
 
 
 def test_the_automatic_path_stops_past_the_best_penalty():
     data = planted(600)
     short, whole = tuned().fit(data.X, data.y), tuned(eps=0.01).fit(data.X, data.y)
-    assert short.alphas_.size < whole.alphas_.size
+    assert len(short.evidence_.tuning) < len(whole.evidence_.tuning)
     np.testing.assert_array_equal(short.coef_, whole.coef_)

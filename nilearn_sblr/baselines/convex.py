@@ -11,7 +11,8 @@ from ..compiled import kernel
 from ..edges import edge_ends
 from ..prediction.training import Training
 
-_TOLERANCE, _MAX_ROUNDS, _MAX_STEPS = 1e-3, 30, 2000
+_TOLERANCE, _MAX_ROUNDS, _MAX_STEPS = 1e-3, 100, 2000
+_LONGEST_STEP = 2.0
 
 
 class ConvexSolver:
@@ -25,7 +26,7 @@ class ConvexSolver:
         self._edge_sums = training.scaler.summing(training.cohort)
         self.slopes = np.zeros(training.cohort.shape[1])
         self.linear = training.regress(training.design)
-        self._predictor = training.design @ self.linear
+        self._predictor, self.converged = training.design @ self.linear, True
 
     def gradient(self) -> np.ndarray:
         """Return the loss's downhill slope along each edge."""
@@ -52,13 +53,16 @@ class ConvexSolver:
             slopes = self._step(
                 weighted[:-1].T, weighted[-1], self.slopes[edges], edges, alpha, l1_ratio
             )
-            self.slopes[edges], self.linear = slopes, explained[-1] - slopes @ explained[:-1]
-            before, self._predictor = (
-                self._predictor,
-                training.design @ self.linear + slopes @ features,
-            )
-            if curvature @ (self._predictor - before) ** 2 < _TOLERANCE**2 * 10:
+            linear = explained[-1] - slopes @ explained[:-1]
+            change = training.design @ linear + slopes @ features - self._predictor
+            # The quadratic model of the log loss only holds for a moderate change in log-odds.
+            share = 1 / max(1.0, training.logistic * np.abs(change).max() / _LONGEST_STEP)
+            self.slopes[edges] = share * slopes + (1 - share) * self.slopes[edges]
+            self.linear = share * linear + (1 - share) * self.linear
+            self._predictor = self._predictor + share * change
+            if share == 1 and curvature @ change**2 < 10 * _TOLERANCE**2:
                 return
+        self.converged = False
 
 
 def elastic_net_step(

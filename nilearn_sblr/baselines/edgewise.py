@@ -90,6 +90,7 @@ class _ConvexPath(EdgeModel):
             {"alpha_": alphas[row, column], "l1_ratio_": ratios[row]},
             validation.table(np.repeat(ratios, self.n_alphas), alphas.ravel(), chosen),
             validation.held_out(chosen),
+            solver.converged,
         )
 
     def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:

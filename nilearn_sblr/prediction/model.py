@@ -103,7 +103,7 @@ class EdgeModel(TransformerMixin, ConnectomeEstimator):
             fits = [self._fit_contrast(training, splits, seed) for training in study.trainings]
         if not all(fit.converged for fit in fits):
             warnings.warn(
-                f"{self._method} stopped before it converged. Raise max_iter or the penalty, and "
+                f"{self._method} stopped before it converged. Raise the penalty or max_iter, and "
                 "check whether a confound alone separates the classes.",
                 ConvergenceWarning,
                 stacklevel=2,

@@ -169,7 +169,7 @@ class _Tuned(_SBLR):
         )
         if self.selection == "1se" and resampled:
             text += (
-                " Regions that added less than 1 to the penalised log-likelihood were pruned, and "
+                " Regions that added less than 2 to the penalised log-likelihood were pruned, and "
                 "overlapping cliques were merged where the fit allowed."
             )
         elif self.selection == "1se":
@@ -318,7 +318,7 @@ class SBLRClassifierCV(_Tuned):
     alpha_, l1_ratio_, cohesion_ : float
         The penalty used.
     alphas_ : ndarray of shape (n_l1_ratios, n_alphas)
-        The penalties tried, by falling L1 share. ``evidence_.tuning`` has the losses.
+        The grid, by falling L1 share. ``evidence_.tuning`` has the losses of those tried.
     held_out_scores_, confound_scores_ : ndarray of shape (n_splits,)
         The AUC of the chosen model, and of the confounds alone. The same subjects chose the
         penalty, so the first is somewhat optimistic.

@@ -15,6 +15,7 @@ from .solver import Model, Penalty, Solver, predict
 
 # The log-likelihood that a node must earn to stay in a clique, from lenient to strict.
 _PRICES = np.array([0.125, 0.25, 0.5, 1.0, 2.0, 4.0])
+_RESAMPLE_PRICE = 2.0
 _OVERFIT_ERRORS, _FEWEST_TO_STOP = 2.5, 30
 
 
@@ -66,7 +67,6 @@ def fit_tuned(
         # If the mean loss is still falling where one split gave up, that was too soon.
         if step + 1 < n_steps or n_steps == len(rows):
             break
-    alphas = alphas[:n_steps]
     penalty = rows[step][column]
 
     # A regression's log-likelihood is its loss over the noise variance.
@@ -77,7 +77,7 @@ def fit_tuned(
     else:
         prices, held_out = nat * _PRICES if prune else _PRICES[:0], validation.held_out(best)
         if for_average:
-            prices = prices[prices <= nat]
+            prices = prices[_PRICES <= _RESAMPLE_PRICE]
         elif prune:
             tasks = [
                 (split, path.scaler, settings, path.models[best], penalty, prices)
@@ -99,7 +99,7 @@ def fit_tuned(
         "alphas_": alphas.T,
         "cohesion_": settings.cohesion,
     }
-    fit.tuning = validation.table(np.tile(grid.l1_ratios, len(alphas)), alphas.ravel(), best)
+    fit.tuning = validation.table(np.tile(grid.l1_ratios, n_steps), alphas[:n_steps].ravel(), best)
     return fit
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from ...cohort import Cohort
 from ...names import listing, subject_key
 from ...names import repeated as repeated_names
+from ...parallel import with_progress
 from .assemble import Assembler
 from .delimited import naming
 from .formats import FSL_NAME, Reader
@@ -103,7 +103,7 @@ def load_cohort(
             found, ids, rows, joined = _join_stack(only, table, repeated)
     else:
         files, ids, rows, joined = _join_files(files, table, repeated)
-        bar = tqdm(files, "Reading", disable=not verbose, delay=2, leave=False)
+        bar = with_progress(files, len(files), "Reading", verbose)
         found = [_one_subject(read(file), file) for file in bar]
     notes += selected + joined + (table.notes if table else [])
     if rows is not None:

@@ -137,7 +137,7 @@ class _Writer:
             parameters["atlas"] = self._atlas
         if not isinstance(parameters.get("random_state"), int | np.integer | None):
             parameters["random_state"] = None
-        if not isinstance(parameters.get("cv", 0), int | float | np.number | list):
+        if not isinstance(parameters.get("cv", 0), int | float | np.number | list | None):
             # Text fails loudly in a refit, where other folds might leak between groups.
             parameters["cv"] = str(parameters["cv"])
         return parameters

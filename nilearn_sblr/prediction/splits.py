@@ -41,7 +41,7 @@ def make_folds(study: Study, n_folds: int, seed: int, fewest: int = 2) -> list[n
 
 def make_splits(study: Study, cv: Any, seed: int) -> list[Split]:
     """Turn ``cv`` (folds, a validation share, a splitter or splits) into (train, test) rows."""
-    training = study.trainings[0]
+    training, cv = study.trainings[0], 5 if cv is None else cv
     if isinstance(cv, Integral):
         check_count("cv", cv, 2)
         folds = make_folds(study, int(cv), seed)

@@ -8,7 +8,7 @@ from ..prediction.training import Training
 from ..scaling import EdgeScaler
 from .screening import claim_slots
 
-_SMALL_STORE_BYTES = 2**26
+_SMALL_STORE_BYTES = 2**25
 # Picking an edge out of the subjects' rows costs about this many edges read in order.
 _PICKING_COST = 5
 

@@ -168,9 +168,10 @@ def test_earlier_results_and_other_files_are_safe(run, study, tmp_path, no_figur
     assert "not a folder of results" in refused.err
 
     with monkeypatch.context() as patch:
-        write = analyses.write_results
+        # A background shell job ignores SIGINT, so Python's handler is called directly.
+        write, ctrl_c = analyses.write_results, signal.default_int_handler
         patch.setattr(
-            analyses, "write_results", lambda *a: (write(*a), signal.raise_signal(signal.SIGINT))
+            analyses, "write_results", lambda *a: (write(*a), ctrl_c(signal.SIGINT, None))
         )
         for folder in ("out", "new"):
             run("sicers", study, f"--target group --overwrite --out {folder}", 130)

@@ -160,16 +160,15 @@ class _Scan:
             sample = self.noise[:_FEWEST_GUARD_MAPS]
             usual = np.count_nonzero(sign * sample > _OUTLIER) / sample.size
             excess.append(sign * strong[round(usual * self.model.n_edges) :])
-
-        def guard(task: tuple[Any, ...]) -> _Null:
-            noisy, values, seed = task
-            maps = self.noise * noisy
-            scatter(maps, values, places.copy(), seed)
-            return _Null.learn(self._peel(maps)[0], totals)
-
-        kinds = (False, weights[weights != 0]), (usable, np.concatenate(excess))
-        tasks = [(*kind, int(self.rng.integers(2**63))) for kind in kinds if len(kind[1])]
-        return map_here(guard, tasks, self.n_jobs)
+        strewn = []
+        for maps, values in (
+            (np.zeros_like(self.noise), weights[weights != 0]),
+            (self.noise * usable, np.concatenate(excess)),
+        ):
+            if len(values):
+                scatter(maps, values, places, self.rng.integers(2**63))
+                strewn.append(maps)
+        return map_here(lambda maps: _Null.learn(self._peel(maps)[0], totals), strewn, self.n_jobs)
 
     def _test(
         self, side: int, weights: np.ndarray, totals: np.ndarray, ranks: np.ndarray

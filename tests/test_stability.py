@@ -100,3 +100,14 @@ def test_the_permutation_p_value_tests_the_connectomes_and_not_the_confounds():
     data = planted(150, strength=0)
     model.fit(data.X, data.y, data.confounds)
     assert model.p_value_ > 0.05 and model.null_scores_.mean() > 0.6
+
+
+def test_the_inner_estimator_may_skip_pruning():
+    data = planted()
+    pruned, unpruned = (
+        stable(SBLRClassifierCV(selection=selection)).fit(data.X, data.y)
+        for selection in ("1se", "min")
+    )
+    assert set(CLIQUE) <= set(node_sets(unpruned)[0])
+    assert unpruned.edge_probabilities_.sum() > pruned.edge_probabilities_.sum()
+    np.testing.assert_array_equal(unpruned.coef_, pruned.coef_)

@@ -76,7 +76,7 @@ def fit_tuned(
         fit.held_out = validation.held_out(0)
     else:
         prices, held_out = nat * _PRICES if prune else _PRICES[:0], validation.held_out(best)
-        if for_average:
+        if prune and for_average:
             prices = prices[_PRICES <= _RESAMPLE_PRICE]
         elif prune:
             tasks = [

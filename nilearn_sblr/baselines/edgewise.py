@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..parallel import map_tasks
-from ..parameters import check_choice, check_count, check_number
 from ..prediction.model import EdgeModel
 from ..prediction.splits import make_splits
 from ..prediction.study import Study
 from ..prediction.training import Fit, Split, Training
-from ..prediction.validation import Validation, penalty_fractions
+from ..prediction.validation import Validation, check_tuning, penalty_fractions
 from .convex import ConvexSolver, elastic_net_step, node_group_step
 from .pieces import connected_pieces
 
@@ -48,11 +47,7 @@ class _ConvexPath(EdgeModel):
         return np.ravel(self._usual_l1_ratios if self.l1_ratio is None else self.l1_ratio).tolist()
 
     def _check_parameters(self) -> None:
-        for ratio in self._l1_ratios() or [0.0]:
-            check_number("l1_ratio", ratio, most=1)
-        check_count("n_alphas", self.n_alphas, 2)
-        check_number("eps", self.eps, most=1, auto=True)
-        check_choice("selection", self.selection, ("1se", "min"))
+        check_tuning(self._l1_ratios(), self.n_alphas, self.eps, self.selection)
 
     def _splits(self, study: Study, seed: int) -> list[Split]:
         return make_splits(study, self.cv, seed)

@@ -1,13 +1,24 @@
 """Which penalties to try, and how they compare on held-out subjects."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..parameters import check_choice, check_count, check_number
 from .training import HeldOut, Split, Training
 
 ONE_SIDED_5_PERCENT = 1.645
+
+
+def check_tuning(l1_ratio: Any, n_alphas: Any, eps: Any, selection: Any) -> None:
+    """Refuse a grid of penalties, or a rule for choosing among them, that is out of range."""
+    for ratio in np.ravel(l1_ratio).tolist() or [None]:
+        check_number("l1_ratio", ratio, most=1)
+    check_count("n_alphas", n_alphas, 2)
+    check_number("eps", eps, most=1, auto=True)
+    check_choice("selection", selection, ("1se", "min"))
 
 
 def noise_level(training: Training) -> float:

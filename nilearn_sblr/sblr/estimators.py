@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..parallel import map_tasks
-from ..parameters import check_choice, check_count, check_number
+from ..parameters import check_count, check_number
 from ..prediction.model import EdgeModel
 from ..prediction.splits import make_splits
 from ..prediction.study import Study
 from ..prediction.training import Fit, Split, Training
-from ..prediction.validation import noise_level
+from ..prediction.validation import check_tuning, noise_level
 from .path import Settings, automatic_cohesion, fit_one
 from .solver import Penalty
 from .tuning import Grid, fit_tuned
@@ -137,11 +137,7 @@ class _Tuned(_SBLR):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        for ratio in np.ravel(self.l1_ratio).tolist() or [None]:
-            check_number("l1_ratio", ratio, most=1)
-        check_count("n_alphas", self.n_alphas, 2)
-        check_number("eps", self.eps, most=1, auto=True)
-        check_choice("selection", self.selection, ("1se", "min"))
+        check_tuning(self.l1_ratio, self.n_alphas, self.eps, self.selection)
 
     def _splits(self, study: Study, seed: int) -> list[Split]:
         return make_splits(study, self.cv, seed)

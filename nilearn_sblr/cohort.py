@@ -11,6 +11,7 @@ from .compiled import kernel, read_only
 from .edges import count_regions, edges_among, to_matrix
 from .layout import as_floats, read_edges
 from .names import find_regions, listing, subject_key
+from .threads import in_parts
 
 # In a smaller graph, a subject can lack every edge by chance.
 _FEWEST_EDGES_TO_CALL_EMPTY = 15
@@ -338,7 +339,9 @@ class Cohort:
 
     def _check_values(self, diagonals: np.ndarray | None, refuse_zeros: bool = True) -> None:
         values, _, columns = self.storage
-        n_infinite, n_missing, n_nonzero = _tally(values, columns).T
+        counts = np.empty((len(values), 3), np.int64)
+        in_parts(lambda part: _tally(values[part], columns, counts[part]), *values.shape)
+        n_infinite, n_missing, n_nonzero = counts.T
         if n_infinite.any():
             subject = int(np.flatnonzero(n_infinite)[0])
             pair = np.argwhere(np.isinf(self[subject].matrices[0]))[0]
@@ -364,9 +367,8 @@ class Cohort:
 
 
 @kernel
-def _tally(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _tally(values: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> None:
     """Count each subject's infinite, missing and non-zero edges."""
-    counts = np.empty((len(values), 3), np.int64)
     for subject in range(len(values)):
         row = values[subject]
         infinite = missing = nonzero = 0
@@ -376,4 +378,3 @@ def _tally(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
             missing += size != size
             nonzero += size > 0
         counts[subject, 0], counts[subject, 1], counts[subject, 2] = infinite, missing, nonzero
-    return counts

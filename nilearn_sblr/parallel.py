@@ -2,9 +2,9 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from contextvars import ContextVar
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,11 +14,16 @@ from sklearn.utils import check_random_state
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from .threads import on_threads, seats
+
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+# Takes several tasks a step further at a time, and yields the results of each step.
+Abreast = Callable[[Shared, list[Task]], Iterator[list[Result]]]
 
 _SECONDS_BEFORE_PROGRESS = 2.0
+_ABREAST_PER_THREAD = 5
 _shipment: ContextVar[Any] = ContextVar("shipment", default=None)
 
 
@@ -40,9 +45,15 @@ def draw_seed(random_state: Any) -> int:
 
 
 @contextmanager
-def fitting() -> Iterator[None]:
-    """Span a whole fit: BLAS keeps to one thread, and a cluster keeps the data it was sent."""
-    with one_blas_thread(), ExitStack() as stack:
+def fitting(n_jobs: int | None = 1) -> Iterator[None]:
+    """Span a whole fit: BLAS keeps to one thread, and a cluster keeps the data it was sent.
+
+    Whatever the backend, the steps between its tasks may use ``n_jobs`` local threads.
+    """
+    n_threads = effective_n_jobs(n_jobs)
+    if n_threads > 1 and not _backend_is_threads():
+        n_threads = min(n_threads, cpu_count())
+    with one_blas_thread(), seats(n_threads), ExitStack() as stack:
         if _shipment.get() is None and (shipment := _new_shipment()):
             stack.enter_context(closing(shipment))
             stack.callback(_shipment.reset, _shipment.set(shipment))
@@ -69,16 +80,44 @@ def map_tasks(
 ) -> Iterator[Result]:
     """Yield ``function(shared, task)`` for each task, in order. Call it within :func:`fitting`.
 
-    ``shared`` holds the large data.
+    ``shared`` holds the large data. Other workers start at once, so the caller can go on meanwhile.
     """
-    if n_jobs == 1 or len(tasks) == 1:
-        results = (function(shared, task) for task in tasks)
+    if n_threads := _local_threads(n_jobs, len(tasks)):
+        results = on_threads(functools.partial(function, shared), tasks, n_threads)
     else:
         shipment = _shipment.get()
         cargo = shipment.pack(shared) if shipment else shared
         calls = (delayed(_run)(function, cargo, bool(shipment), task) for task in tasks)
-        results = Parallel(n_jobs, prefer="threads", return_as="generator")(calls)
+        results = Parallel(n_jobs, return_as="generator")(calls)
     return with_progress(results, len(tasks), label, verbose)
+
+
+def map_abreast(
+    function: Abreast[Shared, Task, Result],
+    shared: Shared,
+    tasks: Sequence[Task],
+    most_steps: int,
+    *,
+    n_jobs: int | None,
+    verbose: int,
+    label: str,
+) -> list[list[Result]]:
+    """Return each task's results of the steps that all tasks take.
+
+    In this process they go in teams, which can share work. Other workers get one at a time.
+    """
+    n_threads = _local_threads(n_jobs, len(tasks))
+    if not n_threads:
+        alone = functools.partial(_take_all_steps, function)
+        taken = list(map_tasks(alone, shared, tasks, n_jobs=n_jobs, verbose=verbose, label=label))
+        return [steps[: min(map(len, taken))] for steps in taken]
+    # Tasks under way hold memory, which limits a team's size.
+    size, taken = _ABREAST_PER_THREAD * n_threads, []
+    for first in range(0, len(tasks), size):
+        steps = islice(function(shared, list(tasks[first : first + size])), most_steps)
+        taken += map(list, zip(*with_progress(steps, most_steps, label, verbose), strict=True))
+        most_steps = len(taken[-1])
+    return [steps[:most_steps] for steps in taken]
 
 
 def with_progress(
@@ -90,15 +129,21 @@ def with_progress(
     return iter(items)
 
 
-def map_here(
-    function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None
+def _backend_is_threads() -> bool:
+    return getattr(get_active_backend(prefer="threads")[0], "supports_sharedmem", False)
+
+
+def _local_threads(n_jobs: int | None, n_tasks: int) -> int:
+    """Return how many of this process's threads run the tasks; 0 if the backend is another."""
+    if n_jobs == 1 or n_tasks == 1:
+        return 1
+    return min(effective_n_jobs(n_jobs), n_tasks) if _backend_is_threads() else 0
+
+
+def _take_all_steps(
+    function: Abreast[Shared, Task, Result], shared: Shared, task: Task
 ) -> list[Result]:
-    """Map over local threads whatever the backend, for steps too short to be worth sending."""
-    n_threads = min(effective_n_jobs(n_jobs), cpu_count(), len(tasks)) if n_jobs else 1
-    if n_threads <= 1:
-        return [function(task) for task in tasks]
-    with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(function, tasks))
+    return [result for (result,) in function(shared, [task])]
 
 
 def _run(function: Callable[[Any, Task], Result], cargo: Any, packed: bool, task: Task) -> Result:

@@ -1,7 +1,6 @@
 """Edge standardisation, learnt from training subjects only."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +9,14 @@ from .cohort import Cohort
 from .compiled import kernel, read_only
 from .edges import to_matrix
 from .names import listing
+from .threads import in_parts, map_here
 
 MAX_MISSING_SHARE = 0.2
-_TILE = 64
+_TILE, _TILE_EDGES = 64, 1024
+_RUN = 4096  # columns whose sums stay in cache
 _BLOCK_VALUES = 2**21
+# Picking an edge out of the subjects' rows costs about this many edges read in order.
+_PICKING_COST = 16
 
 
 def blocks_of(edges: np.ndarray, n_subjects: int) -> list[np.ndarray]:
@@ -39,27 +42,37 @@ class EdgeScaler:
     def learn(cls, cohort: Cohort, weights: np.ndarray | None = None) -> "EdgeScaler":
         """Measure a cohort; a subject of weight 2 counts as two, and one of weight 0 as none."""
         weights = np.ones(len(cohort)) if weights is None else np.asarray(weights, float)
-        mean, scale, n_missing = _moments(*cohort.storage, read_only(weights))
-        n_subjects = int(np.count_nonzero(weights))
+        values, rows, columns = cohort.storage
+        rows, weights = rows[weights > 0], weights[weights > 0]
+        n_subjects, n_missing = len(rows), np.zeros(len(columns), np.int64)
+        mean, scale = np.full(len(columns), np.nan), np.empty(len(columns))
+        per_edge = columns, mean, scale, n_missing
+        in_parts(
+            lambda part: _moments(values, rows, weights, *(each[part] for each in per_edge)),
+            len(columns),
+            n_subjects,
+        )
         varies = scale > 1e-14 * np.abs(mean)
         scale = np.where(varies & (n_missing <= MAX_MISSING_SHARE * n_subjects), scale, 0.0)
-        return cls(np.nan_to_num(mean), scale, n_missing, n_subjects)
+        return cls(np.where(np.isnan(mean), 0.0, mean), scale, n_missing, n_subjects)
 
     @property
     def usable(self) -> np.ndarray:
         """Which edges take part, shape (n_edges,)."""
         return self.scale > 0
 
+    @property
+    def gain(self) -> np.ndarray:
+        """What standardising multiplies each edge by, shape (n_edges,)."""
+        return _inverse(self.scale)
+
     def standardise(
         self, cohort: Cohort, edges: np.ndarray | slice = slice(None), out: np.ndarray | None = None
     ) -> np.ndarray:
         """Return the chosen edges as float32 of shape (n_chosen, n_subjects)."""
-        values, rows, columns = cohort.storage
-        scale = self.scale[edges]
-        inverse = np.divide(1.0, scale, out=np.zeros_like(scale), where=scale > 0)
-        standardised = np.empty((len(scale), len(rows)), np.float32) if out is None else out
-        columns, mean = (read_only(np.ascontiguousarray(a[edges])) for a in (columns, self.mean))
-        _standardise(values, rows, columns, mean, inverse, standardised)
+        gain = _inverse(self.scale[edges])
+        standardised = np.empty((len(gain), len(cohort)), np.float32) if out is None else out
+        transpose(cohort, edges, self.mean[edges], gain, 0.0, standardised)
         return standardised
 
     def combine(
@@ -73,16 +86,11 @@ class EdgeScaler:
             total += weights[..., block] @ self.standardise(cohort, chosen)
         return total
 
-    def summing(self, cohort: Cohort) -> Callable[[np.ndarray], np.ndarray]:
-        """Return a function from subjects' float32 weights to all standardised edges' sums.
-
-        It reads the cohort in place.
-        """
-        values, rows, columns = cohort.storage
-        centre = np.zeros(values.shape[1], values.dtype)
-        centre[columns] = self.mean
-        gain = np.divide(1.0, self.scale, out=np.zeros(len(columns)), where=self.usable)
-        return functools.partial(_weighted_sums, values, rows, columns, centre, gain)
+    def scores(self, cohort: Cohort, sums: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+        """Combine each pair of edges and weights, into shape (n_subjects, n_sums)."""
+        n_values = _PICKING_COST * len(cohort) * sum(len(edges) for edges, _ in sums)
+        scores = map_here(lambda pair: self.combine(cohort, pair[1], pair[0]), sums, n_values)
+        return np.reshape(scores, (len(sums), len(cohort))).T
 
     def describe(self, regions: Sequence[str]) -> list[str]:
         """Say what is left out or imputed, for the report."""
@@ -111,49 +119,31 @@ class EdgeScaler:
         return notes
 
 
-@kernel
-def _moments(
-    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_edges = len(columns)
-    # Sums around a value of the edge itself stay exact under a large offset.
-    origin = np.full(n_edges, np.nan)
-    for subject in range(len(rows)):
-        unset = 0
-        for edge in range(n_edges):
-            if np.isnan(origin[edge]) and weights[subject] > 0:
-                origin[edge] = values[rows[subject], columns[edge]]
-            unset += np.isnan(origin[edge])
-        if unset == 0:
-            break
-    total, squares, lost = np.zeros(n_edges), np.zeros(n_edges), np.zeros(n_edges)
-    n_missing = np.zeros(n_edges, np.int64)
-    row = np.empty(n_edges, values.dtype)
-    in_one_run = _is_run(columns)
-    all_weight = 0.0
-    for subject in range(len(rows)):
-        weight = weights[subject]
-        if weight == 0:
-            continue
-        all_weight += weight
-        _gather(values[rows[subject]], columns, in_one_run, row)
-        gaps = 0
-        for edge in range(n_edges):
-            value = row[edge] - origin[edge]
-            gaps += value != value
-            value = value if value == value else 0.0
-            total[edge] += weight * value
-            squares[edge] += weight * value * value
-        if gaps:
-            for edge in range(n_edges):
-                if np.isnan(row[edge]):
-                    lost[edge] += weight
-                    n_missing[edge] += 1
-    for edge in range(n_edges):
-        shift = total[edge] / (all_weight - lost[edge])
-        squares[edge] = np.sqrt(max(squares[edge] - shift * total[edge], 0.0) / all_weight)
-        origin[edge] += shift
-    return origin, squares, n_missing
+def transpose(
+    cohort: Cohort,
+    edges: np.ndarray | slice,
+    centre: np.ndarray,
+    factor: np.ndarray,
+    missing: float,
+    out: np.ndarray,
+) -> None:
+    """Fill float32 (n_chosen, n_subjects) with (edge − centre) × factor, or with ``missing``.
+
+    Further columns become 0.
+    """
+    values, rows, columns = cohort.storage
+    columns, centre = (read_only(np.ascontiguousarray(each)) for each in (columns[edges], centre))
+    in_parts(
+        lambda part: _transpose(
+            values, rows, columns[part], centre[part], factor[part], np.float32(missing), out[part]
+        ),
+        len(columns),
+        len(rows),
+    )
+
+
+def _inverse(scale: np.ndarray) -> np.ndarray:
+    return 1 / np.where(scale > 0, scale, np.inf)
 
 
 @kernel
@@ -165,74 +155,104 @@ def _is_run(columns: np.ndarray) -> bool:
 
 
 @kernel
-def _gather(source: np.ndarray, columns: np.ndarray, in_one_run: bool, out: np.ndarray) -> None:
-    if in_one_run:
-        run = source[columns[0] :]
-        for edge in range(len(columns)):
-            out[edge] = run[edge]
-    else:
-        for edge in range(len(columns)):
-            out[edge] = source[columns[edge]]
-
-
-@kernel
-def _standardise(
+def _four_rows(
     values: np.ndarray,
     rows: np.ndarray,
+    at: int,
     columns: np.ndarray,
-    mean: np.ndarray,
-    inverse_scale: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    # Transposing tile by tile keeps both the reads and the writes in cache.
-    width = 16 * _TILE
-    tile = np.empty((_TILE, width + 16), np.float32)
-    row = np.empty(width, values.dtype)
-    for first_edge in range(0, len(columns), width):
-        chosen = columns[first_edge : first_edge + width]
-        centre, factor = mean[first_edge:], inverse_scale[first_edge:]
-        in_one_run = _is_run(chosen)
-        for first_subject in range(0, len(rows), _TILE):
-            height = min(_TILE, len(rows) - first_subject)
-            for subject in range(height):
-                _gather(values[rows[first_subject + subject]], chosen, in_one_run, row)
-                for edge in range(len(chosen)):
-                    value = (row[edge] - centre[edge]) * factor[edge]
-                    tile[subject, edge] = value if value == value else 0.0
-            for edge in range(len(chosen)):
-                target = out[first_edge + edge, first_subject:]
-                for subject in range(height):
-                    target[subject] = tile[subject, edge]
+    in_one_run: bool,
+    buffer: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    """Return the edges of four subjects from ``at`` on, repeating the last if they run out."""
+    last, start = len(rows) - 1, columns[0]
+    a, b, c, d = rows[at], rows[min(at + 1, last)], rows[min(at + 2, last)], rows[min(at + 3, last)]
+    if not in_one_run:
+        for edge in range(len(columns)):
+            column = np.uint64(columns[edge])
+            buffer[0, edge], buffer[1, edge] = values[a, column], values[b, column]
+            buffer[2, edge], buffer[3, edge] = values[c, column], values[d, column]
+        values, start, a, b, c, d = buffer, 0, 0, 1, 2, 3
+    return values[a, start:], values[b, start:], values[c, start:], values[d, start:]
 
 
 @kernel
-def _weighted_sums(
+def _moments(
+    values: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    columns: np.ndarray,
+    mean: np.ndarray,
+    scale: np.ndarray,
+    n_missing: np.ndarray,
+) -> None:
+    """Fill in ``mean``, which starts as NaN, ``scale`` and ``n_missing``, which starts as 0."""
+    all_weight, last, buffer = 0.0, len(rows) - 1, np.empty((4, _RUN + 16), values.dtype)
+    for weight in weights:
+        all_weight += weight
+    for start in range(0, len(columns), _RUN):
+        chosen, origin, n_lost = columns[start : start + _RUN], mean[start:], n_missing[start:]
+        width, in_one_run = len(chosen), _is_run(chosen)
+        total, squares, lost = np.zeros(width), np.zeros(width), np.zeros(width)
+        gaps = True
+        for at in range(0, len(rows), 4):
+            four = ra, rb, rc, rd = _four_rows(values, rows, at, chosen, in_one_run, buffer)
+            # Sums around a value of the edge itself stay exact under a large offset.
+            for own in four:
+                for edge in range(width if gaps else 0):
+                    origin[edge] = origin[edge] if origin[edge] == origin[edge] else own[edge]
+            wa, wb = weights[at], weights[at + 1] if at + 1 <= last else 0.0
+            wc = weights[at + 2] if at + 2 <= last else 0.0
+            wd = weights[at + 3] if at + 3 <= last else 0.0
+            gaps = False
+            for edge in range(width):
+                a, b = ra[edge] - origin[edge], rb[edge] - origin[edge]
+                c, d = rc[edge] - origin[edge], rd[edge] - origin[edge]
+                gaps |= (a != a) | (b != b) | (c != c) | (d != d)
+                a, b = a if a == a else 0.0, b if b == b else 0.0
+                c, d = c if c == c else 0.0, d if d == d else 0.0
+                total[edge] += wa * a + wb * b + wc * c + wd * d
+                squares[edge] += wa * a * a + wb * b * b + wc * c * c + wd * d * d
+            for subject in range(at, min(at + 4, len(rows)) if gaps else at):
+                own, weight = four[subject - at], weights[subject]
+                for edge in range(width):
+                    lost[edge] += weight if own[edge] != own[edge] else 0.0
+                    n_lost[edge] += own[edge] != own[edge]
+        for edge in range(width):
+            shift = total[edge] / (all_weight - lost[edge])
+            scale[start + edge] = np.sqrt(
+                max(squares[edge] - shift * total[edge], 0.0) / all_weight
+            )
+            origin[edge] += shift
+
+
+@kernel
+def _transpose(
     values: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
     centre: np.ndarray,
-    gain: np.ndarray,
-    weights: np.ndarray,
-) -> np.ndarray:
-    sums = np.zeros(len(centre), values.dtype)
-    last, zero = len(rows) - 1, values.dtype.type(0)
-    # Four subjects to a pass; the last pass repeats a subject with no weight.
-    for at in range(0, len(rows), 4):
-        ra, rb = rows[at], rows[min(at + 1, last)]
-        rc, rd = rows[min(at + 2, last)], rows[min(at + 3, last)]
-        wa, wb = weights[at], weights[at + 1] if at + 1 <= last else zero
-        wc = weights[at + 2] if at + 2 <= last else zero
-        wd = weights[at + 3] if at + 3 <= last else zero
-        for column in range(len(centre)):
-            a, b = values[ra, column] - centre[column], values[rb, column] - centre[column]
-            c, d = values[rc, column] - centre[column], values[rd, column] - centre[column]
-            sums[column] += (
-                wa * (a if a == a else zero)
-                + wb * (b if b == b else zero)
-                + wc * (c if c == c else zero)
-                + wd * (d if d == d else zero)
-            )
-    result = np.empty(len(columns))
-    for edge in range(len(columns)):
-        result[edge] = gain[edge] * sums[columns[edge]]
-    return result
+    factor: np.ndarray,
+    missing: np.float32,
+    out: np.ndarray,
+) -> None:
+    # Transposing tile by tile keeps both the reads and the writes in cache.
+    tile = np.empty((_TILE, _TILE_EDGES + 16), np.float32)
+    buffer = np.empty((4, _TILE_EDGES + 16), values.dtype)
+    for start in range(0, len(columns), _TILE_EDGES):
+        chosen, mean, gain = columns[start : start + _TILE_EDGES], centre[start:], factor[start:]
+        in_one_run = _is_run(chosen)
+        for first in range(0, len(rows), _TILE):
+            height = min(_TILE, len(rows) - first)
+            for at in range(0, height, 4):
+                four = _four_rows(values, rows, first + at, chosen, in_one_run, buffer)
+                for subject, own in enumerate(four):
+                    for edge in range(len(chosen)):
+                        value = np.float32((own[edge] - mean[edge]) * gain[edge])
+                        tile[at + subject, edge] = value if value == value else missing
+            for edge in range(len(chosen)):
+                target = out[start + edge, first:]
+                for subject in range(height):
+                    target[subject] = tile[subject, edge]
+        for edge in range(start, start + len(chosen)):
+            for padding in range(len(rows), out.shape[1]):
+                out[edge, padding] = 0

@@ -16,7 +16,7 @@ from nilearn_sblr.sblr.descent import loss_model
 from nilearn_sblr.sblr.solver import Penalty, Solver
 
 from . import algorithm1
-from .planted import CLIQUE, node_sets, planted
+from .planted import planted
 
 
 @pytest.fixture(scope="module")
@@ -125,17 +125,6 @@ def test_the_objective_never_rises(seed, alpha, l1_ratio, cohesion):
         objectives.append(solver.objective)
     assert objectives[-1] < objectives[0]
     assert np.diff(objectives).max() < 1e-6  # float32 rounding
-
-
-def test_a_small_edge_store_changes_nothing(monkeypatch):
-    data = planted(n_regions=30)
-    roomy = SBLRClassifier(alpha=0.06, cohesion=1.0, random_state=0).fit(data.X, data.y)
-    monkeypatch.setattr(problem, "_SMALL_STORE_BYTES", 5000)
-    tight = SBLRClassifier(alpha=0.06, cohesion=1.0, random_state=0).fit(data.X, data.y)
-    assert set(CLIQUE) <= set(node_sets(tight)[0])
-    # The two sum the gradient in different orders, so they agree to the solver's tolerance.
-    assert tight.objective_ == pytest.approx(roomy.objective_, abs=1e-3)
-    np.testing.assert_allclose(tight.coef_, roomy.coef_, atol=5e-3)
 
 
 def test_stopping_early_warns():

@@ -71,7 +71,6 @@ class Comparison:
         return plot_comparison(self.folds, self.measure, axes)
 
 
-@fitting()
 def compare(
     X: Any,
     y: Any,
@@ -125,8 +124,11 @@ def compare(
         methods[_CONFOUNDS_ALONE] = None
     splits = make_splits(study, cv, seed)
     tasks = [(method, split, seed) for method in methods.values() for split in splits]
-    rows = map_tasks(_score_fold, study, tasks, n_jobs=n_jobs, verbose=verbose, label="Comparing")
-    folds = pd.DataFrame(list(rows), columns=["score", "n_edges", "n_regions"])
+    with fitting(n_jobs):
+        rows = map_tasks(
+            _score_fold, study, tasks, n_jobs=n_jobs, verbose=verbose, label="Comparing"
+        )
+        folds = pd.DataFrame(list(rows), columns=["score", "n_edges", "n_regions"])
     folds.insert(0, "method", np.repeat(list(methods), len(splits)))
     folds.insert(1, "fold", np.tile(np.arange(len(splits)), len(methods)))
     return Comparison(folds, study.measure)

@@ -9,6 +9,7 @@ from sklearn.linear_model import enet_path
 
 from ..compiled import kernel
 from ..edges import edge_ends
+from ..prediction.store import sum_edges
 from ..prediction.training import Training
 
 _TOLERANCE, _MAX_ROUNDS, _MAX_STEPS = 1e-3, 100, 2000
@@ -23,15 +24,17 @@ class ConvexSolver:
 
     def __init__(self, training: Training, step: Callable[..., np.ndarray]) -> None:
         self._training, self._step = training, step
-        self._edge_sums = training.scaler.summing(training.cohort)
         self.slopes = np.zeros(training.cohort.shape[1])
         self.linear = training.regress(training.design)
         self._predictor, self.converged = training.design @ self.linear, True
 
     def gradient(self) -> np.ndarray:
         """Return the loss's downhill slope along each edge."""
-        curvature, error = self._training.quadratic_model(self._predictor)
-        return self._edge_sums((curvature * error).astype(np.float32))
+        training = self._training
+        curvature, error = training.quadratic_model(self._predictor)
+        return sum_edges(
+            [training.edges], [training.edges.spread(training.places, curvature * error)]
+        )[0]
 
     def solve(self, alpha: float, l1_ratio: float) -> None:
         """Move to the solution at this penalty, from that at a slightly larger one."""
@@ -42,7 +45,7 @@ class ConvexSolver:
             edges = np.flatnonzero(working)
             if not len(edges):
                 return
-            features = training.scaler.standardise(training.cohort, edges)
+            features = training.edges.take(edges, training.places)
             curvature, error = training.quadratic_model(self._predictor)
             root = np.sqrt(curvature)
             to_linear = np.linalg.pinv(root[:, None] * training.design, 1e-6)

@@ -40,7 +40,7 @@ class EdgeModel(TransformerMixin, ConnectomeEstimator):
         raise NotImplementedError
 
     def _fit_resample(self, training: Training, split: Split, seed: int) -> Fit:
-        """Fit one of the many models that stability selection averages."""
+        """Fit one of the many models that stability selection averages, and tests itself."""
         return self._fit_contrast(training, [split], seed)
 
     def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:
@@ -88,27 +88,26 @@ class EdgeModel(TransformerMixin, ConnectomeEstimator):
         self
         """
         self._check_parameters()
-        cohort = self._training_cohort(X, confounds)
-        class_weight = self._setting("class_weight")
-        study = Study.read(cohort, y, self._logistic, sample_weight, class_weight, groups)
-        scaler = study.trainings[0].scaler
-        if not scaler.usable.any():
-            raise ValueError(
-                "No edge varies between subjects, or all are missing too often. "
-                "Check that each subject has their own connectome."
-            )
-        seed = draw_seed(self.random_state)
-        splits = self._splits(study, seed)
-        with fitting():
+        with fitting(getattr(self, "n_jobs", 1)):
+            cohort = self._training_cohort(X, confounds)
+            class_weight = self._setting("class_weight")
+            study = Study.read(cohort, y, self._logistic, sample_weight, class_weight, groups)
+            if not study.trainings[0].scaler.usable.any():
+                raise ValueError(
+                    "No edge varies between subjects, or all are missing too often. "
+                    "Check that each subject has their own connectome."
+                )
+            seed = draw_seed(self.random_state)
+            splits = self._splits(study, seed)
             fits = [self._fit_contrast(training, splits, seed) for training in study.trainings]
-        if not all(fit.converged for fit in fits):
-            warnings.warn(
-                f"{self._method} stopped before it converged. Raise the penalty or max_iter, and "
-                "check whether a confound alone separates the classes.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        self._store(study, fits)
+            if not all(fit.converged for fit in fits):
+                warnings.warn(
+                    f"{self._method} stopped before it converged. Raise the penalty or max_iter, "
+                    "and check whether a confound alone separates the classes.",
+                    ConvergenceWarning,
+                    stacklevel=2,
+                )
+            self._store(study, fits)
         return self
 
     def _store(self, study: Study, fits: list[Fit]) -> None:
@@ -146,11 +145,8 @@ class EdgeModel(TransformerMixin, ConnectomeEstimator):
         self.subnetworks_ = result
 
     def _scores(self, cohort: Any, subnetworks: Subnetworks) -> np.ndarray:
-        scores = np.empty((len(cohort), len(subnetworks)))
-        for at, each in enumerate(subnetworks):
-            weights = 2 * to_edges(each.weights)
-            scores[:, at] = self.scaler_.combine(cohort, weights, edges_among(each.nodes))
-        return scores
+        sums = [(edges_among(each.nodes), 2 * to_edges(each.weights)) for each in subnetworks]
+        return self.scaler_.scores(cohort, sums)
 
     def _predictor(self, X: Any, confounds: Any) -> np.ndarray:
         cohort = self._new_cohort(X, confounds)

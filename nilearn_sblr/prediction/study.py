@@ -10,7 +10,9 @@ from ..cohort import Cohort
 from ..confounds import ConfoundEncoder
 from ..names import listing, subject_key
 from ..outcome import has_classes, read_column
+from ..scaling import EdgeScaler
 from ..subnetworks import Contrast
+from .store import EdgeStore
 from .training import Training
 
 
@@ -66,10 +68,11 @@ class Study:
             unit = float(np.sqrt(np.average((outcome - centre) ** 2, weights=weights)))
             if unit <= 1e-14 * abs(centre):
                 raise ValueError("The outcome is the same for every subject: nothing to predict.")
-            training = Training(cohort, (outcome - centre) / unit, design, weights, members, False)
+            targets = [(outcome - centre) / unit]
+            trainings = _trainings(cohort, targets, design, weights, members, False)
             contrasts = [Contrast.along(name)]
             return cls(
-                name, outcome, None, [], contrasts, [training], encoder, grouped, centre, unit
+                name, outcome, None, [], contrasts, trainings, encoder, grouped, centre, unit
             )
 
         classes, codes = _read_classes(column)
@@ -81,11 +84,26 @@ class Study:
         else:
             contrasts = [Contrast.between(label, "the rest") for label in labels]
             positives = list(range(len(classes)))
-        trainings = [
-            Training(cohort, (codes == positive).astype(float), design, weights, members, True)
-            for positive in positives
-        ]
+        targets = [(codes == positive).astype(float) for positive in positives]
+        trainings = _trainings(cohort, targets, design, weights, members, True)
         return cls(name, codes, classes, labels, contrasts, trainings, encoder, grouped)
+
+
+def _trainings(
+    cohort: Cohort,
+    targets: list[np.ndarray],
+    design: np.ndarray,
+    weights: np.ndarray,
+    groups: np.ndarray,
+    logistic: bool,
+) -> list[Training]:
+    """Return a training set for each target, all with one scaler and one store."""
+    scaler = EdgeScaler.learn(cohort, weights)
+    shared = design, weights, groups, np.arange(len(cohort)), EdgeStore(cohort, scaler), logistic
+    trainings = [Training(cohort, target, *shared) for target in targets]
+    for training in trainings:
+        training.scaler = scaler
+    return trainings
 
 
 def _read_classes(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:

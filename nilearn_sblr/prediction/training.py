@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 
 from ..cohort import Cohort
 from ..scaling import EdgeScaler
+from .store import EdgeStore, StoredEdges
 
 Split = tuple[np.ndarray, ...]
 
@@ -21,6 +22,7 @@ class Training:
 
     ``y`` is 0 or 1 if ``logistic``, else a standardised score. ``design`` is a column of ones
     followed by the confounds. ``groups`` numbers the subjects that must stay together.
+    ``places`` are their columns in the whole study's ``store``.
     """
 
     cohort: Cohort
@@ -28,19 +30,25 @@ class Training:
     design: np.ndarray
     weights: np.ndarray
     groups: np.ndarray
+    places: np.ndarray
+    store: EdgeStore
     logistic: bool
 
     def __getitem__(self, rows: np.ndarray) -> "Training":
-        per_subject = (self.y, self.design, self.weights, self.groups)
-        y, design, weights, groups = (values[rows] for values in per_subject)
-        return Training(
-            self.cohort.without_tables()[rows], y, design, weights, groups, self.logistic
-        )
+        per_subject = (self.y, self.design, self.weights, self.groups, self.places)
+        y, design, weights, groups, places = (values[rows] for values in per_subject)
+        cohort = self.cohort.without_tables()[rows]
+        return Training(cohort, y, design, weights, groups, places, self.store, self.logistic)
 
     @cached_property
     def scaler(self) -> EdgeScaler:
         """The edges' standardisation, learnt from these subjects alone."""
         return EdgeScaler.learn(self.cohort, self.weights)
+
+    @cached_property
+    def edges(self) -> StoredEdges:
+        """The whole study's edges under that standardisation."""
+        return StoredEdges(self.store, self.scaler)
 
     @property
     def shares(self) -> np.ndarray:

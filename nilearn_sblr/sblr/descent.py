@@ -1,8 +1,7 @@
 """Coordinate descent on the components' current nodes (the paper's Appendix A).
 
-Edges are float32 rows of ``store``, so a coordinate step is a few vector loops. ``slots`` gives
-the row of each edge. A sweep works on one quadratic model of the loss and ends with a check of
-the true objective, in float64.
+Edges are float32 rows, so a coordinate step is a few vector loops. A sweep works on one quadratic
+model of the loss and ends with a check of the true objective, in float64.
 """
 
 import numpy as np
@@ -10,6 +9,10 @@ import numpy as np
 from ..compiled import kernel
 
 _SMALLEST_CURVATURE = 1e-4
+# About a millisecond, after which threads may swap folds and Ctrl-C is heard.
+_VALUES_PER_CALL = 2**23
+# The store's rows, and each edge's centre and gain in the training set.
+Edges = tuple[np.ndarray, ...]
 
 
 @kernel
@@ -113,37 +116,49 @@ def _newton_step(
 
 
 @kernel
-def _node_feature(
-    store: np.ndarray,
-    slots: np.ndarray,
-    beta: np.ndarray,
-    node: int,
-    others: np.ndarray,
-    feature: np.ndarray,
-) -> None:
-    """Fill in 2 Σ β_v W[node, v] over ``others``, four edges to a pass."""
-    for i in range(len(feature)):
-        feature[i] = 0
-    for at in range(0, len(others) - 3, 4):
-        a, b, c, d = others[at], others[at + 1], others[at + 2], others[at + 3]
-        ra, rb = slots[edge_at(node, a)], slots[edge_at(node, b)]
-        rc, rd = slots[edge_at(node, c)], slots[edge_at(node, d)]
-        wa, wb = np.float32(2 * beta[a]), np.float32(2 * beta[b])
-        wc, wd = np.float32(2 * beta[c]), np.float32(2 * beta[d])
-        for i in range(len(feature)):
-            feature[i] += (
-                wa * store[ra, i] + wb * store[rb, i] + wc * store[rc, i] + wd * store[rd, i]
-            )
-    for at in range(len(others) - len(others) % 4, len(others)):
-        row, weight = slots[edge_at(node, others[at])], np.float32(2 * beta[others[at]])
-        for i in range(len(feature)):
-            feature[i] += weight * store[row, i]
+def _term(
+    edges: Edges, beta: np.ndarray, node: int, others: np.ndarray, at: int
+) -> tuple[int, np.float32, np.float32]:
+    """Return the row, centre and factor of the edge to ``others[at]``; past the end, no factor."""
+    other = others[min(at, len(others) - 1)]
+    edge = edge_at(node, other)
+    return edge, edges[1][edge], np.float32(2 * beta[other] * edges[2][edge] * (at < len(others)))
 
 
 @kernel
-def score_component(
-    store: np.ndarray, slots: np.ndarray, beta: np.ndarray, score: np.ndarray
+def _add_terms(rows: np.ndarray, terms: tuple, feature: np.ndarray) -> None:
+    for i in range(len(feature)):
+        total = feature[i]
+        for edge, centre, factor in terms:
+            value = rows[np.uint64(edge), i] - centre
+            total += factor * (value if value == value else np.float32(0))
+        feature[i] = total
+
+
+@kernel
+def _node_feature(
+    edges: Edges, beta: np.ndarray, node: int, others: np.ndarray, feature: np.ndarray
 ) -> None:
+    """Fill in 2 Σ β_v W[node, v] over ``others``. Memory serves many rows at once fastest."""
+    for i in range(len(feature)):
+        feature[i] = 0
+    for at in range(0, len(others), 8):
+        own = edges, beta, node, others
+        terms = _term(*own, at), _term(*own, at + 1), _term(*own, at + 2), _term(*own, at + 3)
+        if at + 4 < len(others):
+            more = (
+                _term(*own, at + 4),
+                _term(*own, at + 5),
+                _term(*own, at + 6),
+                _term(*own, at + 7),
+            )
+            _add_terms(edges[0], terms + more, feature)
+        else:
+            _add_terms(edges[0], terms, feature)
+
+
+@kernel
+def _score_component(edges: Edges, beta: np.ndarray, score: np.ndarray) -> None:
     """Fill in each subject's βᵀWβ."""
     earlier, count = np.empty(len(beta), np.int64), 0
     feature = np.empty(len(score), np.float32)
@@ -151,7 +166,7 @@ def score_component(
         score[i] = 0
     for node in range(len(beta)):
         if beta[node] != 0:
-            _node_feature(store, slots, beta, node, earlier[:count], feature)
+            _node_feature(edges, beta, node, earlier[:count], feature)
             for i in range(len(score)):
                 score[i] += np.float32(beta[node]) * feature[i]
             earlier[count] = node
@@ -160,8 +175,7 @@ def score_component(
 
 @kernel
 def _update_nodes(
-    store: np.ndarray,
-    slots: np.ndarray,
+    edges: Edges,
     beta: np.ndarray,
     weight: float,
     candidates: np.ndarray,
@@ -188,7 +202,7 @@ def _update_nodes(
                 count += 1
                 sizes += abs(beta[other])
                 squares += beta[other] * beta[other]
-        _node_feature(store, slots, beta, node, others[:count], feature)
+        _node_feature(edges, beta, node, others[:count], feature)
         ridge = l2 * weight * weight * squares + l1 * cohesion * abs(weight)
         beta[node] = _newton_step(
             beta[node],
@@ -204,24 +218,17 @@ def _update_nodes(
 
 
 @kernel
-def predict(
-    design: np.ndarray, linear: np.ndarray, scores: np.ndarray, weights: np.ndarray, out: np.ndarray
-) -> None:
-    """Fill in the linear predictor of equation 1."""
-    for i in range(len(out)):
-        out[i] = 0
-    for features, coefficients in ((design, linear), (scores, weights)):
-        for row in range(len(coefficients)):
-            coefficient = np.float32(coefficients[row])
-            if coefficient != 0:
-                for i in range(len(out)):
-                    out[i] += coefficient * features[row, i]
+def _add_rows(features: np.ndarray, coefficients: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(coefficients)):
+        coefficient = np.float32(coefficients[row])
+        if coefficient != 0:
+            for i in range(len(out)):
+                out[i] += coefficient * features[row, i]
 
 
 @kernel
 def sweep(
-    store: np.ndarray,
-    slots: np.ndarray,
+    edges: Edges,
     design: np.ndarray,
     components: np.ndarray,
     weights: np.ndarray,
@@ -243,7 +250,7 @@ def sweep(
         beta, score = components[h], scores[h]
         if weights[h] != 0:
             _update_nodes(
-                store, slots, beta, weights[h], candidates[h], l1, l2, cohesion, price,
+                edges, beta, weights[h], candidates[h], l1, l2, cohesion, price,
                 residual, curvature, score, feature, scratch,
             )  # fmt: skip
         largest, count = 0.0, 0
@@ -277,15 +284,23 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @kernel
+def _differ(first: np.ndarray, second: np.ndarray) -> bool:
+    count = 0
+    for i in range(len(first)):
+        count += first[i] != second[i]
+    return count > 0
+
+
+@kernel
 def descend(
-    store: np.ndarray,
-    slots: np.ndarray,
+    edges: Edges,
     design: np.ndarray,
     y: np.ndarray,
     shares: np.ndarray,
     logistic: bool,
     parameters: np.ndarray,
     scores: np.ndarray,
+    scored: np.ndarray,
     candidates: np.ndarray,
     l1: float,
     l2: float,
@@ -293,12 +308,16 @@ def descend(
     price: float,
     tol: float,
     max_sweeps: int,
+    damping: float,
     residual: np.ndarray,
-) -> tuple[float, int, bool]:
+    from_cliques: np.ndarray,
+) -> tuple[float, int, bool, float]:
     """Sweep until the objective falls by less than ``tol`` of itself; it never rises.
 
-    Zero nodes marked in ``candidates`` may enter in the first sweep. Returns the objective, the
-    number of sweeps and whether they converged, and leaves the loss's gradient in ``residual``.
+    Zero nodes marked in ``candidates`` may enter in the first sweep. ``scores`` holds each
+    subject's βᵀWβ for the β in ``scored``. The loss's gradient is left in ``residual``, and the
+    cliques' part of the predictor in ``from_cliques``. Returns the objective, the number of sweeps,
+    whether they converged, and the damping with which another call can go on.
     """
     n_components, n_nodes = candidates.shape
     components = parameters[: candidates.size].reshape(n_components, n_nodes)
@@ -306,16 +325,25 @@ def descend(
     linear = parameters[candidates.size + n_components :]
     predictor, curvature = np.empty(len(y), np.float32), np.empty(len(y), np.float32)
     before = np.empty(len(parameters))
-    objective, damping, n_sweeps, converged, rescore = np.inf, 1.0, 0, False, True
+    objective, n_sweeps, n_read, converged, rescore = np.inf, 0, 0, False, True
     while True:
-        if rescore:
-            for h in range(n_components):
-                score_component(store, slots, components[h], scores[h])
-        predict(design, linear, scores, weights, predictor)
+        for h in range(n_components):
+            if rescore and _differ(components[h], scored[h]):
+                _score_component(edges, components[h], scores[h])
+            _copy(components[h], scored[h])
+        for i in range(len(y)):
+            from_cliques[i] = 0
+        _add_rows(scores, weights, from_cliques)
+        _copy(from_cliques, predictor)
+        _add_rows(design, linear, predictor)
         reached = loss_model(predictor, y, shares, logistic, residual, curvature)
         reached += total_penalty(components, weights, l1, l2, cohesion)
-        for value in parameters[: candidates.size]:
-            reached += price * (value != 0)
+        for h in range(n_components):
+            size = 0
+            for value in components[h]:
+                size += value != 0
+            reached += price * size
+            n_read += size * size * len(y) if n_sweeps else 0
         if not (rescore or reached <= objective):
             # Newton's step overshot, or gained less than rounding: undo it and go more gently.
             _copy(before, parameters)
@@ -325,33 +353,18 @@ def descend(
         if not rescore:
             converged = objective - reached <= tol * objective
             damping = max(1.0, damping / 2)
-            if n_sweeps == 1:
-                candidates = np.zeros(candidates.shape, np.bool_)
+            for h in range(n_components):
+                for node in range(n_nodes):
+                    candidates[h, node] = False
         objective, rescore = reached, False
-        if converged or n_sweeps == max_sweeps:
-            return objective, n_sweeps, converged
+        if converged or n_sweeps == max_sweeps or n_read > _VALUES_PER_CALL:
+            return objective, n_sweeps, converged, damping
         _copy(parameters, before)
         if damping > 1:
             for i in range(len(y)):
                 curvature[i] *= np.float32(damping)
         sweep(
-            store, slots, design, components, weights, linear, scores, candidates,
+            edges, design, components, weights, linear, scores, candidates,
             l1, l2, cohesion, price, residual, curvature,
         )  # fmt: skip
         n_sweeps += 1
-
-
-@kernel
-def predict_models(
-    store: np.ndarray, slots: np.ndarray, components: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """Return the cliques' part of the predictor for each of several models."""
-    predictors = np.zeros((len(weights), store.shape[1]))
-    score = np.empty(store.shape[1], np.float32)
-    for model in range(len(weights)):
-        for h in range(weights.shape[1]):
-            if weights[model, h] != 0:
-                score_component(store, slots, components[model, h], score)
-                for i in range(len(score)):
-                    predictors[model, i] += weights[model, h] * score[i]
-    return predictors

@@ -1,12 +1,10 @@
 """Symmetric bilinear regression: cliques of regions that predict an outcome."""
 
-import functools
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from ..parallel import map_tasks
 from ..parameters import check_count, check_number
 from ..prediction.model import EdgeModel
 from ..prediction.splits import make_splits
@@ -150,10 +148,10 @@ class _Tuned(_SBLR):
 
     def _tune(self, training: Training, splits: list[Split], for_average: bool) -> Fit:
         grid = Grid(np.unique(np.asarray(self.l1_ratio, float))[::-1], self.n_alphas, self.eps)
-        run = functools.partial(map_tasks, n_jobs=self.n_jobs, verbose=self.verbose, label="SBLR")
+        running: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose, "label": "SBLR"}
         settings, prune = self._settings(training), self.selection == "1se"
         return fit_tuned(
-            training, splits, settings, grid, run, prune=prune, for_average=for_average
+            training, splits, settings, grid, prune=prune, for_average=for_average, **running
         )
 
     def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:

@@ -9,7 +9,7 @@ from ..prediction.training import Fit, Found, Training
 from .descent import total_penalty
 from .problem import Problem
 from .restructure import consolidate, restart
-from .solver import Model, Penalty, Solver, predict
+from .solver import Model, Penalty, Solver
 
 # Paths only rank penalties and seed the final fit, so they need less precision than it.
 _PATH_TOL, PATH_ROUNDS = 1e-4, 2
@@ -72,14 +72,14 @@ def to_cliques(model: Model) -> tuple[np.ndarray, list[Found]]:
 
 def finish(solver: Solver, penalty: Penalty) -> Fit:
     """Order the components by size, scale each β to a largest entry of 1, and evaluate (4)."""
-    training, (components, weights, linear) = solver.problem.training, solver.model
+    training, model = solver.problem.training, solver.model
+    components, weights = model.components, model.weights
     peaks = np.take_along_axis(components, np.abs(components).argmax(axis=1)[:, None], axis=1)
     components, weights = components / np.where(peaks, peaks, 1.0), weights * peaks[:, 0] ** 2
     sizes = np.abs(weights) * (np.abs(components).sum(axis=1) ** 2 - (components**2).sum(axis=1))
     order = np.argsort(-sizes, kind="stable")
-    model = Model(components[order], weights[order], linear)
-    predictor = predict([model], solver.problem.store, training.design)[0]
-    objective = training.shares @ training.losses(predictor)
+    model = model._replace(components=components[order], weights=weights[order])
+    objective = training.shares @ training.losses(model.predict(training))
     objective += total_penalty(components, weights, penalty.l1, penalty.l2, 0.0)
     attributes = {
         "components_": model.components,
@@ -88,4 +88,4 @@ def finish(solver: Solver, penalty: Penalty) -> Fit:
         "n_iter_": max(1, solver.n_sweeps),
     }
     coef, found = to_cliques(model)
-    return Fit(coef, linear, found, attributes, converged=solver.converged)
+    return Fit(coef, model.linear, found, attributes, converged=solver.converged)

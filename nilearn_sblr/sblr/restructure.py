@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..threads import map_here
 from .solver import Penalty, Solver
 
 # Components less alike than this are not worth a trial merge; two edges at one node have 0.5.
@@ -22,8 +23,7 @@ def consolidate(solver: Solver, penalty: Penalty, allowance: float) -> Solver:
             if solver.weights[weak] == 0:
                 continue
             trials = _without(solver, weak)
-            for trial in trials:
-                trial.descend(penalty)
+            map_here(lambda trial: trial.descend(penalty), trials, 2 * solver.values_per_sweep)
             best = min(trials, key=lambda trial: trial.objective, default=None)
             if best is not None and best.objective <= solver.objective + allowance:
                 solver, changed = best, True

@@ -96,8 +96,12 @@ def give_births(
             continue
         best, steepest = -1, _MARGIN * l1
         for high in range(n_nodes):
+            row, n_steeper = gradient[high * (high - 1) // 2 :], 0
+            # Counting vectorises, and rules out most rows.
             for low in range(0 if taken[high] else high):
-                slope = abs(gradient[high * (high - 1) // 2 + low])
+                n_steeper += abs(row[low]) > steepest
+            for low in range(high if n_steeper else 0):
+                slope = float(abs(row[low]))
                 if slope > steepest and not taken[low]:
                     # The ridge leaves a slope on edges already in use; a twin there is no find.
                     for other in range(len(weights)):
@@ -116,23 +120,3 @@ def give_births(
             taken[node] |= components[h, node] != 0
         n_born += 1
     return n_born
-
-
-@kernel
-def claim_slots(
-    components: np.ndarray, marks: np.ndarray, slots: np.ndarray, n_stored: int, new: np.ndarray
-) -> int:
-    """Give the next rows to the edges that descent may visit; list them in ``new``."""
-    nodes, n_new = np.empty(components.shape[1], np.int64), 0
-    for h in range(len(components)):
-        count = 0
-        for node in range(len(nodes)):
-            if components[h, node] != 0 or marks[h, node]:
-                for other in nodes[:count]:
-                    edge = edge_at(node, other)
-                    if slots[edge] < 0:
-                        slots[edge], new[n_new] = n_stored + n_new, edge
-                        n_new += 1
-                nodes[count] = node
-                count += 1
-    return n_new

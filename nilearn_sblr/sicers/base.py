@@ -87,17 +87,17 @@ class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_ke
         self
         """
         self._check_options()
-        cohort = self._training_cohort(X, confounds)
-        outcome = Outcome.read(y, self.outcome, cohort)
-        if len(outcome.classes) > 2 and self.alternative != "two-sided":
-            raise ValueError(
-                f"An F test of {len(outcome.classes)} classes has no direction. Use "
-                "alternative='two-sided', or compare two classes."
-            )
-        with fitting():
+        with fitting(self.n_jobs):
+            cohort = self._training_cohort(X, confounds)
+            outcome = Outcome.read(y, self.outcome, cohort)
+            if len(outcome.classes) > 2 and self.alternative != "two-sided":
+                raise ValueError(
+                    f"An F test of {len(outcome.classes)} classes has no direction. Use "
+                    "alternative='two-sided', or compare two classes."
+                )
             design = read_design(cohort, outcome, groups, self.exchange)
             coarse = design.check_permutations(self.n_perm, self.significance)
-            model = EdgeModel(cohort, design, self.equal_variance, self.n_jobs)
+            model = EdgeModel(cohort, design, self.equal_variance)
             signs = _SIGNS[self.alternative] if model.signed else (1,)
             search = self._search(
                 model,
@@ -161,11 +161,8 @@ class PermutationTest(TransformerMixin, ConnectomeEstimator, auto_wrap_output_ke
         return self._scores(self._new_cohort(X, None), self.subnetworks_)
 
     def _scores(self, cohort: Cohort, subnetworks: Subnetworks) -> np.ndarray:
-        scores = np.empty((len(cohort), len(subnetworks)))
-        for at, subnetwork in enumerate(subnetworks):
-            edges, loadings = score_loadings(to_edges(subnetwork.weights), subnetwork.nodes)
-            scores[:, at] = self.scaler_.combine(cohort, loadings, edges)
-        return scores
+        sums = [score_loadings(to_edges(each.weights), each.nodes) for each in subnetworks]
+        return self.scaler_.scores(cohort, sums)
 
     def _test_shift(
         self, model: EdgeModel, found: Subnetworks, null: np.ndarray, signs: tuple[int, ...]

@@ -83,10 +83,10 @@ def detect_subnetworks(
 
     seeds = np.random.SeedSequence(draw_seed(random_state))
     tasks = split_draws(n_perm, _SHUFFLES_PER_TASK, seeds)
-    null = map_tasks(
-        _shuffled, (extract, edges), tasks, n_jobs=n_jobs, verbose=verbose, label="Shuffles"
-    )
-    with fitting():
+    with fitting(n_jobs):
+        null = map_tasks(
+            _shuffled, (extract, edges), tasks, n_jobs=n_jobs, verbose=verbose, label="Shuffles"
+        )
         candidates = one_by_one(extract, edges, np.concatenate(list(null)), significance)
     found = (
         Subnetwork.among(

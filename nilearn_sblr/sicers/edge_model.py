@@ -1,5 +1,6 @@
 """Every edge's statistic, for the real labels and for batches of permutations."""
 
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -8,8 +9,9 @@ import numpy as np
 from scipy.special import betainc
 
 from ..cohort import Cohort
-from ..parallel import map_here, map_tasks
+from ..parallel import map_tasks
 from ..scaling import EdgeScaler, blocks_of
+from ..threads import map_here
 from .design import Design, sum_runs
 
 Summary = TypeVar("Summary")
@@ -48,7 +50,6 @@ class EdgeModel:
         cohort: Cohort,
         design: Design,
         equal_variance: bool = False,
-        n_jobs: int | None = None,
     ) -> None:
         self.cohort, self.design = cohort[design.order], design
         self.equal_variance = equal_variance
@@ -64,17 +65,18 @@ class EdgeModel:
         self.observed = np.empty(self.n_edges, np.float32)
         self.projections = np.empty((self.n_edges, len(design.tested)))
         self.norms = np.empty(self.n_edges)
-        labels = self._real_labels()
+        labels, buffers = self._real_labels(), threading.local()
+        keep = n_subjects * self.n_edges <= _MOST_VALUES_KEPT
 
         def measure(edges: slice) -> tuple[np.ndarray, _Residuals | None]:
-            block = self._prepare(self.residuals(edges))
+            block = self._prepare(self.residuals(edges)) if keep else self._stream(edges, buffers)
             self.observed[edges] = self._statistics(block, labels)[0]
             self.projections[edges] = block.values @ design.tested.T.astype(np.float32)
             self.norms[edges] = np.sqrt(np.einsum("ij,ij->i", block.values, block.values))
-            keep = n_subjects * self.n_edges <= _MOST_VALUES_KEPT
             return block.values.sum(axis=0), block if keep else None
 
-        totals, blocks = zip(*map_here(measure, self._slices, n_jobs), strict=True)
+        measured = map_here(measure, self._slices, n_subjects * self.n_edges)
+        totals, blocks = zip(*measured, strict=True)
         self.total = np.sum(totals, axis=0, dtype=float)
         self._kept: list[_Residuals] = [block for block in blocks if block is not None]
         if np.isnan(self.observed).all():
@@ -142,10 +144,15 @@ class EdgeModel:
     def statistics(self, draws: np.ndarray) -> np.ndarray:
         """Return z for each draw of the design, shape (n_draws, n_edges)."""
         labels = self._labels(draws)
-        blocks = self._kept or self._read_blocks()
         z = np.empty((draws.shape[1], self.n_edges), np.float32)
-        for edges, block in zip(self._slices, blocks, strict=True):
-            self._statistics(block, labels, z[:, edges])
+        buffers = threading.local()
+
+        def fill(at: int) -> None:
+            edges = self._slices[at]
+            block = self._kept[at] if self._kept else self._stream(edges, buffers)
+            z[:, edges] = self._statistics(block, labels)
+
+        map_here(fill, range(len(self._slices)), z.size + self.n_edges * len(self.total))
         return z
 
     def to_t(self, z: np.ndarray) -> np.ndarray:
@@ -166,14 +173,13 @@ class EdgeModel:
             p = np.where(z * signs[0] > 0, p / 2, 1 - p / 2)
         return -np.log(np.maximum(p, _SMALLEST_P))
 
-    def _read_blocks(self) -> Iterator[_Residuals]:
-        """Yield each block in the same memory, since fresh pages cost as much as filling them."""
-        width = self._slices[0].stop
-        values = np.empty((width, len(self.cohort)), np.float32)
-        squares = np.empty((width, len(self.total)), np.float32)
-        for edges in self._slices:
-            size = edges.stop - edges.start
-            yield self._prepare(self.residuals(edges, values[:size]), squares[:size])
+    def _stream(self, edges: slice, buffers: threading.local) -> _Residuals:
+        """Read into this thread's buffers, since fresh pages cost as much as filling them."""
+        if not vars(buffers):
+            widths = len(self.cohort), self.design.tested.shape[1]
+            buffers.room = [np.empty((self._slices[0].stop, width), np.float32) for width in widths]
+        values, squares = (part[: edges.stop - edges.start] for part in buffers.room)
+        return self._prepare(self.residuals(edges, values), squares)
 
     def _real_labels(self) -> _Labels:
         return self._labels(self.design.tested[:, None].astype(np.float32))
@@ -198,9 +204,7 @@ class EdgeModel:
             squares = squares.mean(axis=1, keepdims=True)
         return _Residuals(values, squares)
 
-    def _statistics(
-        self, block: _Residuals, labels: _Labels, out: np.ndarray | None = None
-    ) -> np.ndarray:
+    def _statistics(self, block: _Residuals, labels: _Labels) -> np.ndarray:
         draws, products = labels
         sums = [row @ block.values.T for row in draws]
         if self.design.flips:
@@ -209,8 +213,8 @@ class EdgeModel:
             variance = [[part @ block.spread.T for part in row] for row in products]
         with np.errstate(invalid="ignore", divide="ignore"):
             if self.signed:
-                return np.divide(sums[0], np.sqrt(variance[0][0], out=variance[0][0]), out=out)
-            return np.sqrt(_quadratic_form(sums, variance), out=out)
+                return np.divide(sums[0], np.sqrt(variance[0][0], out=variance[0][0]), out=sums[0])
+            return np.sqrt(_quadratic_form(sums, variance))
 
 
 def split_draws(

@@ -1,13 +1,14 @@
 """The default method: a scan over the nested subgraphs that peeling leaves."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..edges import count_regions, edges_among, to_edges, to_matrix
-from ..parallel import map_here
+from ..threads import in_parts
 from .delineation import FEWEST_NODES, likelihoods, polish, split
 from .edge_model import EdgeModel
 from .kernels import UNIT, locate, peel, scatter, weigh
@@ -18,6 +19,7 @@ _FEWEST_GUARD_MAPS = 40
 _MOST_GUARD_VALUES = 2**26
 _OUTLIER = 3 * UNIT // 2  # a standardised z of 2.5
 _SMALLEST_SPREAD = 0.01
+_PEELING_COST = 16  # per edge, in values read from memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +52,28 @@ def _log(totals: np.ndarray) -> np.ndarray:
 def _summarise(
     signs: np.ndarray, n_kept: int, z: np.ndarray, first: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    weights = weigh(z, True)
-    totals, _ = peel(weights, signs, count_regions(z.shape[1]))
-    return totals, weights[: max(n_kept - first, 0)].copy()
+    kept = np.empty(z[: max(n_kept - first, 0)].shape, np.int16)
+
+    def weigh_and_keep(maps: slice) -> np.ndarray:
+        weights = weigh(z[maps], True)
+        kept[maps] = weights[: len(kept[maps])]
+        return weights
+
+    return _peel_all(weigh_and_keep, z.shape, signs), kept
+
+
+def _peel_all(
+    weights_of: Callable[[slice], np.ndarray], shape: tuple[int, ...], signs: np.ndarray
+) -> np.ndarray:
+    """Return the totals of all maps of a ``shape`` (n_maps, n_edges)."""
+    n_nodes = count_regions(shape[1])
+    totals = np.empty((shape[0], len(signs), n_nodes), np.float32)
+
+    def fill(maps: slice) -> None:
+        totals[maps] = peel(weights_of(maps), signs, n_nodes)[0]
+
+    in_parts(fill, shape[0], _PEELING_COST * shape[1], unit=1)
+    return totals
 
 
 def scan(
@@ -71,9 +92,7 @@ def scan(
     shifts = np.concatenate(whole_brain)
     if model.cohort.n_regions < FEWEST_NODES:
         return Search([], np.zeros(n_perm), shifts)
-    state = _Scan(
-        model, signs, significance, totals, noise, shifts, seeds.spawn(1)[0], progress["n_jobs"]
-    )
+    state = _Scan(model, signs, significance, totals, noise, shifts, seeds.spawn(1)[0])
     return Search(state.run(), state.null.best, shifts)
 
 
@@ -89,11 +108,11 @@ class _Scan:
         noise: np.ndarray,
         shifts: np.ndarray,
         seed: np.random.SeedSequence,
-        n_jobs: int | None,
     ) -> None:
-        self.n_jobs = n_jobs
         self.model, self.signs, self.significance = model, signs, significance
         self.noise, self.shifts, self.rng = noise, shifts, np.random.default_rng(seed)
+        sample = noise[:_FEWEST_GUARD_MAPS]
+        self.usual_outliers = [np.count_nonzero(s * sample > _OUTLIER) / sample.size for s in signs]
         self.n_nodes = model.cohort.n_regions
         self.sizes = np.arange(FEWEST_NODES, self.n_nodes + 1)
         self.z, self.total = model.observed.copy(), model.total.copy()
@@ -155,20 +174,22 @@ class _Scan:
         usable = ~np.isnan(self.z) & self._free_edges(side)
         places = np.flatnonzero(usable).astype(np.uint32)
         excess = []
-        for sign in self.signs:
+        for sign, usual in zip(self.signs, self.usual_outliers, strict=True):
             strong = np.sort(weights[sign * weights > _OUTLIER] * sign)
-            sample = self.noise[:_FEWEST_GUARD_MAPS]
-            usual = np.count_nonzero(sign * sample > _OUTLIER) / sample.size
             excess.append(sign * strong[round(usual * self.model.n_edges) :])
-        strewn = []
-        for maps, values in (
-            (np.zeros_like(self.noise), weights[weights != 0]),
-            (self.noise * usable, np.concatenate(excess)),
-        ):
-            if len(values):
-                scatter(maps, values, places, self.rng.integers(2**63))
-                strewn.append(maps)
-        return map_here(lambda maps: _Null.learn(self._peel(maps)[0], totals), strewn, self.n_jobs)
+        strewn = (np.zeros_like(usable), weights[weights != 0]), (usable, np.concatenate(excess))
+        return [
+            _Null.learn(self._strew(noisy, values, places), totals)
+            for noisy, values in strewn
+            if len(values)
+        ]
+
+    def _strew(self, noisy: np.ndarray, values: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Return the totals of maps with noise on the ``noisy`` edges, and values at random."""
+        maps, mask = np.empty_like(self.noise), noisy.astype(np.int16)
+        in_parts(lambda at: np.multiply(self.noise[at], mask, maps[at]), len(maps), len(mask), 1)
+        scatter(maps, values, places, self.rng.integers(2**63))
+        return _peel_all(maps.__getitem__, maps.shape, np.array(self.signs))
 
     def _test(
         self, side: int, weights: np.ndarray, totals: np.ndarray, ranks: np.ndarray

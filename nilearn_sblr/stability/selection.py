@@ -176,7 +176,8 @@ def _mean_score(training: Training, held_out: list[HeldOut]) -> float:
 def _null_score(training: Training, task: tuple[list[Any], list[int]]) -> float:
     resamples, seed = task
     order = _shuffle(training, np.random.default_rng(seed))
-    shuffled = replace(training, cohort=training.cohort.without_tables()[order])
+    moved = training[order]
+    shuffled = replace(training, cohort=moved.cohort, places=moved.places)
     return _mean_score(shuffled, [_fit_resample(shuffled, each).held_out[0] for each in resamples])
 
 

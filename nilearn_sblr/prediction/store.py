@@ -1,0 +1,139 @@
+"""The one working copy of a cohort's edges, which all of a fit's splits and threads read."""
+
+import threading
+import uuid
+import weakref
+from typing import Any
+
+import numpy as np
+
+from ..cohort import Cohort
+from ..compiled import kernel
+from ..scaling import EdgeScaler, transpose
+from ..threads import in_parts
+
+_LINE = 16  # float32 values to a cache line
+_APART = 64  # rows between those that are read side by side
+_FAR_FROM_ZERO = 64
+# Times an extreme held-out value, a larger factor could overflow float32.
+_LARGEST_GAIN = 1e12
+_in_this_process: "weakref.WeakValueDictionary[str, EdgeStore]" = weakref.WeakValueDictionary()
+
+
+class EdgeStore:
+    """A float32 row of ``width`` values for each edge: the subjects', then zeros.
+
+    Rows keep their NaN and are not standardised, so a split learns nothing from its held-out
+    subjects. They are made on first use, and never pickled.
+    """
+
+    def __init__(self, cohort: Cohort, scaler: EdgeScaler, name: str | None = None) -> None:
+        self._cohort, self._scaler = cohort.without_tables(), scaler
+        self._name = name or uuid.uuid4().hex
+        self.width = -(-len(cohort) // _LINE) * _LINE
+        # A power of two rounds nothing, and the mean is only removed where float32 needs that.
+        self.unit = np.ldexp(1.0, np.frexp(np.where(scaler.usable, scaler.scale, scaler.mean))[1])
+        self.origin = scaler.mean * (np.abs(scaler.mean) > _FAR_FROM_ZERO * scaler.scale)
+        self._rows: np.ndarray | None = None
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self._cohort, self._scaler, self._name)
+
+    @property
+    def rows(self) -> np.ndarray:
+        """(edge − origin) / unit, of shape (n_edges, width)."""
+        with self._lock:
+            if self._rows is None:
+                size = len(self.unit) * self.width
+                memory = np.empty(size + _LINE, np.float32)
+                start = -memory.ctypes.data // memory.itemsize % _LINE
+                rows = memory[start : start + size].reshape(-1, self.width)
+                transpose(self._cohort, slice(None), self.origin, 1 / self.unit, np.nan, rows)
+                self._rows = rows
+            return self._rows
+
+
+def _reopen(cohort: Cohort, scaler: EdgeScaler, name: str) -> EdgeStore:
+    """Let the tasks that a worker process runs at once share a store too."""
+    return _in_this_process.setdefault(name, EdgeStore(cohort, scaler, name))
+
+
+class StoredEdges:
+    """A store as one training set standardises it: (rows − centre) × gain, and 0 for NaN."""
+
+    def __init__(self, store: EdgeStore, scaler: EdgeScaler) -> None:
+        self.rows = store.rows
+        self.centre = ((scaler.mean - store.origin) / store.unit).astype(np.float32)
+        self.gain = np.minimum(store.unit * scaler.gain, _LARGEST_GAIN).astype(np.float32)
+
+    def spread(self, places: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return some subjects' weights as a float32 row of the store; other subjects get 0."""
+        return np.bincount(places, weights, self.rows.shape[1]).astype(np.float32)
+
+    def take(self, edges: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Return some edges of some subjects, float32 of shape (n_chosen, n_places)."""
+        taken = np.empty((len(edges), len(places)), np.float32)
+        _take(self.rows, self.centre, self.gain, edges, places, taken)
+        return taken
+
+
+def sum_edges(views: list[StoredEdges], weights: list[np.ndarray]) -> list[np.ndarray]:
+    """Return each view's edges summed under its float32 row of weights, all in one pass."""
+    if not views:
+        return []
+    rows, all_weights = views[0].rows, np.array(weights)
+    sums = np.empty((len(views), len(rows)), np.float32)
+
+    def add_up(part: slice) -> None:
+        centres, gains = np.array(
+            [[view.centre[part] for view in views], [view.gain[part] for view in views]]
+        )
+        _sum_rows(rows[part], centres, gains, all_weights, sums, part.start)
+
+    in_parts(add_up, len(rows), all_weights.size, 4 * _APART)
+    return list(sums)
+
+
+@kernel
+def _sum_rows(
+    rows: np.ndarray,
+    centres: np.ndarray,
+    gains: np.ndarray,
+    all_weights: np.ndarray,
+    all_sums: np.ndarray,
+    first: int,
+) -> None:
+    """Reading four distant rows at once outruns BLAS from main memory."""
+    last, zero = len(rows) - 1, np.float32(0)
+    for a in range(len(rows)):
+        if a % (4 * _APART) >= _APART:
+            continue
+        b, c, d = min(a + _APART, last), min(a + 2 * _APART, last), min(a + 3 * _APART, last)
+        for view in range(len(all_weights)):
+            ma, mb, mc, md = centres[view, a], centres[view, b], centres[view, c], centres[view, d]
+            sum_a = sum_b = sum_c = sum_d = zero
+            for i in range(rows.shape[1]):
+                xa, xb, xc, xd = rows[a, i] - ma, rows[b, i] - mb, rows[c, i] - mc, rows[d, i] - md
+                weight = all_weights[view, i]
+                sum_a += weight * (xa if xa == xa else zero)
+                sum_b += weight * (xb if xb == xb else zero)
+                sum_c += weight * (xc if xc == xc else zero)
+                sum_d += weight * (xd if xd == xd else zero)
+            for edge, total in (a, sum_a), (b, sum_b), (c, sum_c), (d, sum_d):
+                all_sums[view, first + edge] = gains[view, edge] * total
+
+
+@kernel
+def _take(
+    rows: np.ndarray,
+    centre: np.ndarray,
+    gain: np.ndarray,
+    edges: np.ndarray,
+    places: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for at, edge in enumerate(edges):
+        for i, place in enumerate(places):
+            value = (rows[edge, place] - centre[edge]) * gain[edge]
+            out[at, i] = value if value == value else 0

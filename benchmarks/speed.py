@@ -8,10 +8,10 @@ import argparse
 import os
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
@@ -35,9 +35,21 @@ from tests import algorithm1
 
 from . import abide_files
 from .reference_data import abide, cni_time_series
-from .timing import header, peak_bytes, process_seconds, row, seconds
+from .timing import (
+    duration,
+    header,
+    line,
+    megabytes,
+    peak_bytes,
+    process_seconds,
+    row,
+    seconds,
+    seconds_by_turns,
+)
 
 QUIET = {"random_state": 0, "verbose": 0}
+COLUMNS = ["Job", "Time", "Against", "Its time", "Ratio", "Peak memory"]
+THREAD_COLUMNS = ["Job", "One thread", "Two", "Gain (quartiles)", "Peak memory, one", "Two"]
 PAPER_RATIOS = np.array([1.0, 0.9, 0.8, 0.7, 0.6])
 
 
@@ -213,7 +225,7 @@ def biobank():
 
 
 def growth():
-    """Ten times the work, and two threads"""
+    """Ten times the work"""
     shapes = {"subjects": (3000, 100), "edges": (300, 316)}
     small = make_sicers_cohort(300, 100, (8,), random_state=500)
     for model in SBLRClassifierCV(**QUIET), SICERS(**QUIET):
@@ -225,23 +237,51 @@ def growth():
     timed_fit(
         "SICERS, 10,000 permutations", SICERS(10_000, **QUIET), small.cohort, small.y, "1,000", base
     )
-    cohort = abide()
-    for name, model in [
-        ("10-fold SBLRClassifierCV", SBLRClassifierCV(cv=10, **QUIET)),
-        ("5-fold SBLRClassifierCV", SBLRClassifierCV(**QUIET)),
-        ("Stability selection", StabilitySelection(SBLRClassifierCV(), **QUIET)),
-        ("SICERS", SICERS(**QUIET)),
-        ("SICERS, 5,000 permutations", SICERS(5000, **QUIET)),
-    ]:
-        serial = timed_fit(f"{name}, ABIDE", model, cohort, "group")
-        timed_fit(
-            "The same, `n_jobs=2`",
-            clone(model).set_params(n_jobs=2),
-            cohort,
-            "group",
-            "`n_jobs=1`",
-            serial,
-        )
+
+
+def on_two_threads(job, fit, budget=60):
+    """Time one thread and two by turns, since a shared machine's speed drifts."""
+    fit(2)
+    one, two = seconds_by_turns([lambda: fit(1), lambda: fit(2)], budget)
+    low, middle, high = np.percentile(one / two, [25, 50, 75])
+    gain = f"{middle:.2f} ({low:.2f}–{high:.2f})"
+    peaks = [megabytes(peak_bytes(lambda n_jobs=n_jobs: fit(n_jobs))) for n_jobs in (1, 2)]
+    line(job, duration(np.median(one)), duration(np.median(two)), gain, *peaks)
+
+
+def threads():
+    """Two threads"""
+
+    def fits(job, model, X, y, budget=60):
+        on_two_threads(job, lambda n_jobs: model.set_params(n_jobs=n_jobs).fit(X, y), budget)
+
+    parts, weights = np.ones((40, 512, 820), np.float32), np.ones(820, np.float32)
+
+    def sums(n_jobs):
+        with ThreadPoolExecutor(n_jobs) as pool:
+            list(pool.map(lambda at: [part @ weights for part in parts[at % 4 :: 4]], range(400)))
+
+    on_two_threads("For comparison: independent NumPy products over ABIDE's size", sums)
+    cohort, folds = abide(), SBLRClassifierCV(**QUIET)
+    stable = StabilitySelection(SBLRClassifierCV(), **QUIET)
+    fits("SBLRClassifierCV, ABIDE", folds, cohort, "group")
+    fits("The same, 10 folds", SBLRClassifierCV(cv=10, **QUIET), cohort, "group")
+    fits("SBLRRegressorCV, ABIDE's ages", SBLRRegressorCV(**QUIET), cohort, "age")
+    for n_subjects, n_regions in (500, 1000), (2000, 400), (8000, 150):
+        with tempfile.TemporaryDirectory() as folder:
+            edges, y = mapped_cohort(folder, n_subjects, n_regions)
+            job = f"SBLRClassifierCV, {n_subjects:,} × {n_regions:,}"
+            fits(job, folds, Cohort(edges, regions=n_regions), y)
+    structural = make_structural_cohort(1620, random_state=500).cohort
+    fits("SBLRClassifierCV, 1,620 × 68", folds, structural, "group", 20)
+    fits("Stability selection, ABIDE", stable, cohort, "group", 90)
+    fits("Stability selection, 1,620 × 68", stable, structural, "group")
+    small = make_sblr_simulation(random_state=500)
+    fits("Stability selection, 1,000 × 20", stable, small.matrices, small.y, 20)
+    fits("SICERS, ABIDE", SICERS(**QUIET), cohort, "group")
+    for n_subjects, n_regions, budget in (240, 400, 60), (240, 100, 20):
+        data = make_sicers_cohort(n_subjects, n_regions, effect_size=0.8, random_state=500)
+        fits(f"SICERS, {n_subjects} × {n_regions}", SICERS(**QUIET), data.cohort, data.y, budget)
 
 
 def interfaces():
@@ -325,13 +365,14 @@ def start_up():
 
 def main():
     sections = {
-        f.__name__: f for f in (sblr, algorithm_1, sicers, biobank, growth, interfaces, start_up)
+        f.__name__: f
+        for f in (sblr, algorithm_1, sicers, biobank, growth, threads, interfaces, start_up)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="|".join(sections))
     with threadpool_limits(1):
         for name in parser.parse_args().sections or sections:
-            header(sections[name].__doc__)
+            header(sections[name].__doc__, THREAD_COLUMNS if name == "threads" else COLUMNS)
             sections[name]()
 
 

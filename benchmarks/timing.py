@@ -2,13 +2,24 @@
 
 import subprocess
 import sys
+import time
 import timeit
 import tracemalloc
+
+import numpy as np
 
 
 def seconds(function, repeats=3):
     """Return the best of some runs."""
     return min(timeit.repeat(function, number=1, repeat=repeats))
+
+
+def seconds_by_turns(functions, budget):
+    """Run each in turn for ``budget`` seconds, at least thrice; return (n_functions, n_turns)."""
+    turns, end = [], time.monotonic() + budget
+    while len(turns) < 3 or time.monotonic() < end:
+        turns.append([seconds(function, 1) for function in functions])
+    return np.transpose(turns)
 
 
 def peak_bytes(function):
@@ -30,17 +41,24 @@ def process_seconds(*arguments, repeats=3, **options):
 
 def row(job, ours, peer="", theirs=None, memory=None):
     """Print a row of the Markdown table; the ratio is our time over theirs."""
-    cells = [job, _duration(ours), peer]
-    cells += ["", ""] if theirs is None else [_duration(theirs), f"{ours / theirs:.3g}"]
-    cells.append("" if memory is None else f"{memory / 1e6:,.0f} MB")
+    cells = [job, duration(ours), peer]
+    cells += ["", ""] if theirs is None else [duration(theirs), f"{ours / theirs:.3g}"]
+    line(*cells, "" if memory is None else megabytes(memory))
+
+
+def line(*cells):
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def header(title):
-    print(
-        f"\n## {title}\n\n| Job | Time | Against | Its time | Ratio | Peak memory |\n{'|---' * 6}|"
-    )
+def header(title, columns):
+    print(f"\n## {title}\n")
+    line(*columns)
+    print("|---" * len(columns) + "|")
 
 
-def _duration(value):
+def megabytes(n_bytes):
+    return f"{n_bytes / 1e6:,.0f} MB"
+
+
+def duration(value):
     return f"{value:.3g} s" if value >= 1 else f"{value * 1e3:.3g} ms"

@@ -81,22 +81,23 @@ def take_turns(advance: Callable[[Task], Any], tasks: Sequence[Task], n_values: 
     most_helpers = n_values // _FEWEST_VALUES_PER_THREAD - 1
     helpers: list[Future] = []
 
-    def work(recruit_from: _Crew | None = None) -> None:
+    def work(recruit: Callable[[], None] = lambda: None) -> None:
         while not stopped.is_set():
             try:
                 task = waiting.popleft()
             except IndexError:
                 return
-            while recruit_from and len(helpers) < min(most_helpers, len(waiting)):
-                if not (helper := recruit_from.lend(work)):
-                    break
-                helpers.append(helper)
+            recruit()
             if advance(task):
-                # A task keeps its thread, and its cache, until few enough are left to share out.
-                (waiting.append if len(waiting) <= len(helpers) else waiting.appendleft)(task)
+                # A lone thread keeps to one task, whose data are in its cache.
+                (waiting.append if helpers else waiting.appendleft)(task)
+
+    def recruit() -> None:
+        while crew and len(helpers) < min(most_helpers, len(waiting)) and (new := crew.lend(work)):
+            helpers.append(new)
 
     try:
-        work(crew)
+        work(recruit)
         for helper in helpers:
             if not helper.cancel():
                 helper.result()

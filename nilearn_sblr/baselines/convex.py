@@ -105,6 +105,8 @@ def node_group_step(
         else [features.T.astype(np.float32), features.astype(np.float32)]
     )
 
+    # OpenBLAS flags a float32 product with five columns at random, though its result is right.
+    @np.errstate(invalid="ignore")
     def curve(vector: np.ndarray) -> np.ndarray:
         for factor in factors[::-1]:
             vector = factor @ vector.astype(factor.dtype)

@@ -19,15 +19,29 @@ def consolidate(solver: Solver, penalty: Penalty, allowance: float) -> Solver:
     while changed:
         changed = False
         sizes = np.abs(solver.weights) * (solver.components**2).sum(axis=1)
-        for weak in np.argsort(sizes, kind="stable"):
-            if solver.weights[weak] == 0:
-                continue
-            trials = _without(solver, weak)
-            map_here(lambda trial: trial.descend(penalty), trials, 2 * solver.values_per_sweep)
-            best = min(trials, key=lambda trial: trial.objective, default=None)
-            if best is not None and best.objective <= solver.objective + allowance:
-                solver, changed = best, True
+        order = np.argsort(sizes, kind="stable")
+        while simpler := _simplify(solver, order, penalty, allowance):
+            (solver, order), changed = simpler, True
     return solver
+
+
+def _simplify(
+    solver: Solver, order: np.ndarray, penalty: Penalty, allowance: float
+) -> tuple[Solver, np.ndarray] | None:
+    """Return the fit without the first component that can be spared, and the rest of ``order``."""
+    order, spared = order[solver.weights[order] != 0], {}
+
+    def try_without(at: int) -> None:
+        # Free threads try later components ahead of their turn, since most have to stay.
+        trials = [] if at > min(list(spared), default=at) else _without(solver, order[at])
+        for trial in trials:
+            trial.descend(penalty)
+        best = min(trials, key=lambda trial: trial.objective, default=None)
+        if best is not None and best.objective <= solver.objective + allowance:
+            spared[at] = best
+
+    map_here(try_without, range(len(order)), 2 * solver.values_per_sweep)
+    return (spared[min(spared)], order[min(spared) + 1 :]) if spared else None
 
 
 def _without(solver: Solver, weak: int) -> list[Solver]:

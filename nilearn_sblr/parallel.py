@@ -112,12 +112,20 @@ def map_abreast(
         taken = list(map_tasks(alone, shared, tasks, n_jobs=n_jobs, verbose=verbose, label=label))
         return [steps[: min(map(len, taken))] for steps in taken]
     # Tasks under way hold memory, which limits a team's size.
-    size, taken = _ABREAST_PER_THREAD * n_threads, []
-    for first in range(0, len(tasks), size):
-        steps = islice(function(shared, list(tasks[first : first + size])), most_steps)
-        taken += map(list, zip(*with_progress(steps, most_steps, label, verbose), strict=True))
-        most_steps = len(taken[-1])
-    return [steps[:most_steps] for steps in taken]
+    firsts = range(0, len(tasks), _ABREAST_PER_THREAD * n_threads)
+    taken = [[] for _ in tasks]
+
+    def teams_steps(n_steps: int) -> Iterator[tuple[int, list[Result]]]:
+        for first in firsts:
+            team = function(shared, list(tasks[first : first + firsts.step]))
+            yield from ((first, results) for results in islice(team, n_steps))
+            n_steps = len(taken[first])
+
+    total = most_steps * len(firsts)
+    for first, results in with_progress(teams_steps(most_steps), total, label, verbose):
+        for at, result in enumerate(results, first):
+            taken[at].append(result)
+    return [steps[: len(taken[-1])] for steps in taken]
 
 
 def with_progress(

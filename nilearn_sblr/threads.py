@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 
 # Reading fewer values takes less time than it takes to hand them to another thread.
 _FEWEST_VALUES_PER_THREAD = 2**20
+_MOST_VALUES_PER_PART = 2**27  # so that Ctrl-C is heard
 
 
 class _Crew(NamedTuple):
@@ -77,7 +78,12 @@ def take_turns(advance: Callable[[Task], Any], tasks: Sequence[Task], n_values: 
     Threads help as they become free, if the ``n_values`` to be read are worth it. Turns let five
     tasks keep two threads busy to the end.
     """
-    waiting, stopped, crew = deque(tasks), threading.Event(), _crew.get()
+    if (crew := _crew.get()) is None:
+        for task in tasks:
+            while advance(task):
+                pass
+        return
+    waiting, stopped = deque(tasks), threading.Event()
     most_helpers = n_values // _FEWEST_VALUES_PER_THREAD - 1
     helpers: list[Future] = []
 
@@ -89,11 +95,10 @@ def take_turns(advance: Callable[[Task], Any], tasks: Sequence[Task], n_values: 
                 return
             recruit()
             if advance(task):
-                # A lone thread keeps to one task, whose data are in its cache.
-                (waiting.append if helpers else waiting.appendleft)(task)
+                waiting.append(task)
 
     def recruit() -> None:
-        while crew and len(helpers) < min(most_helpers, len(waiting)) and (new := crew.lend(work)):
+        while len(helpers) < min(most_helpers, len(waiting)) and (new := crew.lend(work)):
             helpers.append(new)
 
     try:
@@ -126,12 +131,11 @@ def in_parts(
     Cuts are multiples of ``unit``, so that a vector loop over the items rounds as it would uncut.
     """
     crew, cuts = _crew.get(), [0]
-    if crew is None:
-        function(slice(0, n_items))
-        return
     while cuts[-1] < n_items:
         # Parts shrink, so that threads end together.
-        width = (n_items - cuts[-1]) // (2 * crew.n_threads)
-        width = max(width, _FEWEST_VALUES_PER_THREAD // 2 // values_per_item)
+        size = (n_items - cuts[-1]) * values_per_item // (2 * crew.n_threads if crew else 1)
+        width = (
+            min(max(size, _FEWEST_VALUES_PER_THREAD // 2), _MOST_VALUES_PER_PART) // values_per_item
+        )
         cuts.append(min(n_items, cuts[-1] + unit * (width // unit + 1)))
     map_here(function, [slice(*ends) for ends in pairwise(cuts)], n_items * values_per_item)

@@ -142,6 +142,8 @@ def test_a_cluster_gets_the_cohort_once_and_gives_the_same_result(client, estima
         np.testing.assert_array_equal(result(estimator, -1), result(estimator, 1))
     assert client.cluster.scheduler.n_tasks > before
     assert sum(np.shares_memory(array, COHORT.storage[0]) for array in sent) == 1
+    # SICERS also sends the residuals that it keeps; SBLR's working copy is made where it is used.
+    assert len(sent) == 1 or isinstance(estimator, SICERS)
     assert not client.cluster.scheduler.worker_plugins.keys() - {"shuffle"}
 
 

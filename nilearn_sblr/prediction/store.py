@@ -63,18 +63,18 @@ class StoredEdges:
     """A store as one training set standardises it: (rows − centre) × gain, and 0 for NaN."""
 
     def __init__(self, store: EdgeStore, scaler: EdgeScaler) -> None:
-        self.rows = store.rows
+        self.store = store
         self.centre = ((scaler.mean - store.origin) / store.unit).astype(np.float32)
         self.gain = np.minimum(store.unit * scaler.gain, _LARGEST_GAIN).astype(np.float32)
 
     def spread(self, places: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return some subjects' weights as a float32 row of the store; other subjects get 0."""
-        return np.bincount(places, weights, self.rows.shape[1]).astype(np.float32)
+        return np.bincount(places, weights, self.store.width).astype(np.float32)
 
     def take(self, edges: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Return some edges of some subjects, float32 of shape (n_chosen, n_places)."""
         taken = np.empty((len(edges), len(places)), np.float32)
-        _take(self.rows, self.centre, self.gain, edges, places, taken)
+        _take(self.store.rows, self.centre, self.gain, edges, places, taken)
         return taken
 
 
@@ -82,13 +82,12 @@ def sum_edges(views: list[StoredEdges], weights: list[np.ndarray]) -> list[np.nd
     """Return each view's edges summed under its float32 row of weights, all in one pass."""
     if not views:
         return []
-    rows, all_weights = views[0].rows, np.array(weights)
+    rows, all_weights = views[0].store.rows, np.array(weights)
     sums = np.empty((len(views), len(rows)), np.float32)
 
     def add_up(part: slice) -> None:
-        centres, gains = np.array(
-            [[view.centre[part] for view in views], [view.gain[part] for view in views]]
-        )
+        centres = np.array([view.centre[part] for view in views])
+        gains = np.array([view.gain[part] for view in views])
         _sum_rows(rows[part], centres, gains, all_weights, sums, part.start)
 
     in_parts(add_up, len(rows), all_weights.size, 4 * _APART)

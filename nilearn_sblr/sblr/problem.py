@@ -14,7 +14,7 @@ class Problem:
     def __init__(self, training: Training) -> None:
         self.training, self.n_regions = training, training.cohort.n_regions
         stored, places = training.edges, training.places
-        self.edges = stored.rows, stored.centre, stored.gain
+        self.edges = stored.store.rows, stored.centre, stored.gain
         self.shares = stored.spread(places, training.shares)
         # Orthonormal confounds let one coordinate step each stand in for (A.16).
         self.to_linear = training.whitening()

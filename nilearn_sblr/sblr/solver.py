@@ -82,12 +82,10 @@ class Solver:
 
     def moved_to(self, model: Model) -> "Solver":
         """Return a solver of this problem at another fit's parameters, ready to descend."""
-        moved, problem = self.copy(), self.problem
+        moved, training = self.copy(), self.problem.training
         moved.components[:], moved.weights[:] = model.components, model.weights
-        design = problem.training.design
-        moved._linear[:] = (
-            (design @ model.linear * problem.training.shares) @ design @ problem.to_linear
-        )
+        orthonormal = training.design @ self.problem.to_linear
+        moved._linear[:] = (training.design @ model.linear * training.shares) @ orthonormal
         return moved
 
     @property
@@ -173,9 +171,7 @@ def solve_together(runs: list[tuple[Solver, Steps]]) -> None:
 
     while runs:
         _find_gradients([solver for solver, _ in runs if solver._gradient is None])
-        n_values = (
-            _USUAL_SWEEPS * sum(solver.values_per_sweep for solver, _ in runs) if runs[1:] else 0
-        )
+        n_values = _USUAL_SWEEPS * len(runs) * runs[0][0].values_per_sweep
         take_turns(advance, [steps for _, steps in runs], n_values)
         runs, asking[:] = asking.copy(), []
 

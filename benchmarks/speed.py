@@ -49,7 +49,7 @@ from .timing import (
 
 QUIET = {"random_state": 0, "verbose": 0}
 COLUMNS = ["Job", "Time", "Against", "Its time", "Ratio", "Peak memory"]
-THREAD_COLUMNS = ["Job", "One thread", "Two", "Gain (quartiles)", "Peak memory, one", "Two"]
+THREAD_COLUMNS = ["Job", "One thread", "Two", "Gain (quartiles)", "Cores busy", "Peak memory"]
 PAPER_RATIOS = np.array([1.0, 0.9, 0.8, 0.7, 0.6])
 
 
@@ -239,20 +239,20 @@ def growth():
     )
 
 
-def on_two_threads(job, fit, budget=60):
+def on_two_threads(job, fit, budget=40):
     """Time one thread and two by turns, since a shared machine's speed drifts."""
-    fit(2)
-    one, two = seconds_by_turns([lambda: fit(1), lambda: fit(2)], budget)
+    peaks = [megabytes(peak_bytes(lambda n_jobs=n_jobs: fit(n_jobs))) for n_jobs in (1, 2)]
+    (one, _), (two, busy) = seconds_by_turns([lambda: fit(1), lambda: fit(2)], budget)
     low, middle, high = np.percentile(one / two, [25, 50, 75])
     gain = f"{middle:.2f} ({low:.2f}–{high:.2f})"
-    peaks = [megabytes(peak_bytes(lambda n_jobs=n_jobs: fit(n_jobs))) for n_jobs in (1, 2)]
-    line(job, duration(np.median(one)), duration(np.median(two)), gain, *peaks)
+    times = duration(np.median(one)), duration(np.median(two))
+    line(job, *times, gain, f"{np.median(busy / two):.2f}", " / ".join(peaks))
 
 
 def threads():
     """Two threads"""
 
-    def fits(job, model, X, y, budget=60):
+    def fits(job, model, X, y, budget=40):
         on_two_threads(job, lambda n_jobs: model.set_params(n_jobs=n_jobs).fit(X, y), budget)
 
     parts, weights = np.ones((40, 512, 820), np.float32), np.ones(820, np.float32)
@@ -273,13 +273,13 @@ def threads():
             job = f"SBLRClassifierCV, {n_subjects:,} × {n_regions:,}"
             fits(job, folds, Cohort(edges, regions=n_regions), y)
     structural = make_structural_cohort(1620, random_state=500).cohort
-    fits("SBLRClassifierCV, 1,620 × 68", folds, structural, "group", 20)
-    fits("Stability selection, ABIDE", stable, cohort, "group", 90)
+    fits("SBLRClassifierCV, 1,620 × 68", folds, structural, "group", 10)
+    fits("Stability selection, ABIDE", stable, cohort, "group", 60)
     fits("Stability selection, 1,620 × 68", stable, structural, "group")
     small = make_sblr_simulation(random_state=500)
-    fits("Stability selection, 1,000 × 20", stable, small.matrices, small.y, 20)
+    fits("Stability selection, 1,000 × 20", stable, small.matrices, small.y, 10)
     fits("SICERS, ABIDE", SICERS(**QUIET), cohort, "group")
-    for n_subjects, n_regions, budget in (240, 400, 60), (240, 100, 20):
+    for n_subjects, n_regions, budget in (240, 400, 40), (240, 100, 10):
         data = make_sicers_cohort(n_subjects, n_regions, effect_size=0.8, random_state=500)
         fits(f"SICERS, {n_subjects} × {n_regions}", SICERS(**QUIET), data.cohort, data.y, budget)
 

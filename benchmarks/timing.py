@@ -15,11 +15,17 @@ def seconds(function, repeats=3):
 
 
 def seconds_by_turns(functions, budget):
-    """Run each in turn for ``budget`` seconds, at least thrice; return (n_functions, n_turns)."""
+    """Run each in turn for ``budget`` seconds, at least thrice.
+
+    Returns the times by the clock and on the processor, shape (n_functions, 2, n_turns).
+    """
     turns, end = [], time.monotonic() + budget
     while len(turns) < 3 or time.monotonic() < end:
-        turns.append([seconds(function, 1) for function in functions])
-    return np.transpose(turns)
+        turns.append([])
+        for function in functions:
+            start = time.process_time()
+            turns[-1].append((seconds(function, 1), time.process_time() - start))
+    return np.transpose(turns, (1, 2, 0))
 
 
 def peak_bytes(function):

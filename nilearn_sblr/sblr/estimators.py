@@ -300,7 +300,7 @@ class SBLRClassifierCV(_Tuned):
     atlas : optional
         Anything that :func:`load_atlas` takes.
     n_jobs : int, optional
-        Splits to fit at once. The result does not depend on it.
+        Number of threads. The result does not depend on it.
     random_state : int, optional
     verbose : int, default=1
         Whether a long fit shows a progress bar.

@@ -29,7 +29,8 @@ def _simplify(
     solver: Solver, order: np.ndarray, penalty: Penalty, allowance: float
 ) -> tuple[Solver, np.ndarray] | None:
     """Return the fit without the first component that can be spared, and the rest of ``order``."""
-    order, spared = order[solver.weights[order] != 0], {}
+    order = order[solver.weights[order] != 0]
+    spared: dict[int, Solver] = {}
 
     def try_without(at: int) -> None:
         # Free threads try later components ahead of their turn, since most have to stay.

@@ -9,6 +9,7 @@ import os
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -173,10 +174,8 @@ def sicers():
         adjusted = data.cohort.with_confounds(
             np.random.default_rng(0).normal(size=(n_subjects, 20))
         )
-        theirs, ours = (
-            seconds(lambda c=c, y=data.y: SICERS(**QUIET).fit(c, y), 5) / 1000
-            for c in (data.cohort, adjusted)
-        )
+        fits = [partial(SICERS(**QUIET).fit, each, data.y) for each in (data.cohort, adjusted)]
+        theirs, ours = np.median(seconds_by_turns(fits, 20)[:, 0], axis=1) / 1000
         row(
             f"{n_regions} regions, {n_subjects} subjects, 20 confounds",
             ours,

@@ -36,10 +36,10 @@ from tests import algorithm1
 
 from . import abide_files
 from .reference_data import abide, cni_time_series
+from .sicers_cohorts import print_row
 from .timing import (
     duration,
     header,
-    line,
     megabytes,
     peak_bytes,
     process_seconds,
@@ -245,7 +245,7 @@ def on_two_threads(job, fit, budget=40):
     low, middle, high = np.percentile(one / two, [25, 50, 75])
     gain = f"{middle:.2f} ({low:.2f}–{high:.2f})"
     times = duration(np.median(one)), duration(np.median(two))
-    line(job, *times, gain, f"{np.median(busy / two):.2f}", " / ".join(peaks))
+    print_row(job, *times, gain, f"{np.median(busy / two):.2f}", " / ".join(peaks))
 
 
 def threads():

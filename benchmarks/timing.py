@@ -8,6 +8,8 @@ import tracemalloc
 
 import numpy as np
 
+from .sicers_cohorts import print_row
+
 
 def seconds(function, repeats=3):
     """Return the best of some runs."""
@@ -49,17 +51,12 @@ def row(job, ours, peer="", theirs=None, memory=None):
     """Print a row of the Markdown table; the ratio is our time over theirs."""
     cells = [job, duration(ours), peer]
     cells += ["", ""] if theirs is None else [duration(theirs), f"{ours / theirs:.3g}"]
-    line(*cells, "" if memory is None else megabytes(memory))
-
-
-def line(*cells):
-    print(f"| {' | '.join(cells)} |", flush=True)
+    print_row(*cells, "" if memory is None else megabytes(memory))
 
 
 def header(title, columns):
     print(f"\n## {title}\n")
-    line(*columns)
-    print("|---" * len(columns) + "|")
+    print_row(*columns, header=True)
 
 
 def megabytes(n_bytes):

@@ -17,7 +17,7 @@ def count_regions(n_edges: int) -> int:
 
 def edges_among(nodes: np.ndarray) -> np.ndarray:
     """Return the positions of the edges among ``nodes``, in the edge order of ``nodes``."""
-    first, second = (np.asarray(nodes)[side] for side in _below_diagonal(len(nodes)).nonzero())
+    first, second = (np.asarray(nodes)[side] for side in np.tril_indices(len(nodes), -1))
     high, low = np.maximum(first, second), np.minimum(first, second)
     return high * (high - 1) // 2 + low
 
@@ -31,7 +31,7 @@ def edge_ends(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def to_matrix(edges: np.ndarray) -> np.ndarray:
     """Turn (..., n_edges) into symmetric (..., n_regions, n_regions) with a zero diagonal."""
     n_regions = count_regions(edges.shape[-1])
-    below = _below_diagonal(n_regions)
+    below = np.tri(n_regions, k=-1, dtype=bool)
     matrices = np.zeros((*edges.shape[:-1], n_regions, n_regions), edges.dtype)
     matrices[..., below] = edges
     matrices.swapaxes(-1, -2)[..., below] = edges
@@ -40,8 +40,4 @@ def to_matrix(edges: np.ndarray) -> np.ndarray:
 
 def to_edges(matrices: np.ndarray) -> np.ndarray:
     """Turn (..., n_regions, n_regions) into (..., n_edges)."""
-    return matrices[..., _below_diagonal(matrices.shape[-1])]
-
-
-def _below_diagonal(size: int) -> np.ndarray:
-    return np.greater.outer(np.arange(size), np.arange(size))
+    return matrices[..., np.tri(matrices.shape[-1], k=-1, dtype=bool)]

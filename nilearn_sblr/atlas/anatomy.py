@@ -16,7 +16,6 @@ LOBES = {
     "cerebellum": r"\b(cerebel|vermis)",
     "brainstem": r"\bbrain ?stem",
 }
-_LOBE_PATTERNS = {lobe: re.compile(pattern) for lobe, pattern in LOBES.items()}
 # With fewer, the names are not anatomical and the matches are accidents.
 _SHARE_WITH_A_LOBE = 0.7
 
@@ -31,7 +30,7 @@ def lobes_in(names: list[str]) -> list[str]:
     lobes = []
     for name in names:
         words = re.sub(r"[\W_]+", " ", name.casefold())
-        matches = [lobe for lobe, pattern in _LOBE_PATTERNS.items() if pattern.search(words)]
+        matches = [lobe for lobe, pattern in LOBES.items() if re.search(pattern, words)]
         lobes.append(matches[0] if len(matches) == 1 else "")
     return lobes if sum(map(bool, lobes)) >= _SHARE_WITH_A_LOBE * len(names) else [""] * len(names)
 

@@ -40,7 +40,7 @@ class EdgeModel(TransformerMixin, ConnectomeEstimator):
         raise NotImplementedError
 
     def _fit_resample(self, training: Training, split: Split, seed: int) -> Fit:
-        """Fit one of the many models that stability selection averages, and tests itself."""
+        """Fit one of the many models that stability selection averages."""
         return self._fit_contrast(training, [split], seed)
 
     def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:

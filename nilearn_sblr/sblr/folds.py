@@ -47,8 +47,8 @@ class _Fold:
     def __init__(self, part: Training, held: Training, settings: Settings) -> None:
         self._part, self._held = part, held
         self.solver, self._shares = settings.solver(self._part), self._held.shares
-        self._lowest = held.losses(self.solver.model.predict(held))
         self._keep([self.solver.model])
+        self._lowest = held.losses(self.stage.predictors[0])
 
     def advance(self, row: list[Penalty]) -> Steps:
         first, *others = row
@@ -63,12 +63,15 @@ class _Fold:
     def _keep(self, models: list[Model]) -> None:
         predictors = [model.predict(self._held) for model in models]
         self.stage = Stage(models, predictors, self._part.scaler)
-        self._losses = self._held.losses(np.array(predictors))
-        self._lowest = min(self._lowest, *self._losses, key=self._shares.dot)
 
     def clearly_overfits(self) -> bool:
-        """Say whether the last model is so much worse than the best that no later one will do."""
-        excess = self._losses[-1] - self._lowest
+        """Say whether the last model is so much worse than the best that no later one will do.
+
+        Ask after every stage, as this is what keeps track of the best.
+        """
+        losses = self._held.losses(np.array(self.stage.predictors))
+        self._lowest = min(self._lowest, *losses, key=self._shares.dot)
+        excess = losses[-1] - self._lowest
         rise = excess @ self._shares
         return bool(rise > _OVERFIT_ERRORS * np.linalg.norm((excess - rise) * self._shares))
 

@@ -111,8 +111,6 @@ class _Scan:
     ) -> None:
         self.model, self.signs, self.significance = model, signs, significance
         self.noise, self.shifts, self.rng = noise, shifts, np.random.default_rng(seed)
-        sample = noise[:_FEWEST_GUARD_MAPS]
-        self.usual_outliers = [np.count_nonzero(s * sample > _OUTLIER) / sample.size for s in signs]
         self.n_nodes = model.cohort.n_regions
         self.sizes = np.arange(FEWEST_NODES, self.n_nodes + 1)
         self.z, self.total = model.observed.copy(), model.total.copy()
@@ -165,6 +163,12 @@ class _Scan:
         totals, ranks = self._peel(weights)
         return weights[0], totals[0], ranks[0, side].astype(np.intp)
 
+    @functools.cached_property
+    def _usual_outliers(self) -> list[float]:
+        """The share of strong edges of each sign in permutations."""
+        sample = self.noise[:_FEWEST_GUARD_MAPS]
+        return [np.count_nonzero(sign * sample > _OUTLIER) / sample.size for sign in self.signs]
+
     def _guards(self, side: int, weights: np.ndarray, totals: np.ndarray) -> list[_Null]:
         """Return two nulls in which edges may have true effects, but lie at random.
 
@@ -174,7 +178,7 @@ class _Scan:
         usable = ~np.isnan(self.z) & self._free_edges(side)
         places = np.flatnonzero(usable).astype(np.uint32)
         excess = []
-        for sign, usual in zip(self.signs, self.usual_outliers, strict=True):
+        for sign, usual in zip(self.signs, self._usual_outliers, strict=True):
             strong = np.sort(weights[sign * weights > _OUTLIER] * sign)
             excess.append(sign * strong[round(usual * self.model.n_edges) :])
         strewn = (np.zeros_like(usable), weights[weights != 0]), (usable, np.concatenate(excess))

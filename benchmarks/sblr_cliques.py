@@ -4,42 +4,19 @@ Run with: python -m benchmarks.sblr_cliques [section ...]
 """
 
 import argparse
+import itertools
 import warnings
 
 import numpy as np
-from scipy import stats
 from sklearn.metrics import r2_score, roc_auc_score
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
+from sklearn.model_selection import KFold, StratifiedKFold
 
-from nilearn_sblr import Cohort, SBLRClassifierCV, SBLRRegressorCV, StabilitySelection, baselines
-from nilearn_sblr.cohort.confounds import ConfoundEncoder
+from nilearn_sblr import Cohort, SBLRClassifierCV, SBLRRegressorCV, baselines
 from nilearn_sblr.cohort.edges import edges_among, to_edges
 from nilearn_sblr.datasets import make_sblr_simulation
-from reference.cohorts import abide, swu4
-
-
-def stable(continuous, seed):
-    inner = SBLRRegressorCV() if continuous else SBLRClassifierCV()
-    return StabilitySelection(inner, random_state=seed, verbose=0)
-
-
-def studies():
-    """Yield each outcome's name, its cohort with confounds, and whether it is continuous."""
-    cohort = abide()[abide().participants["mean_fd"].notna().to_numpy()]
-    yield "group", cohort.with_confounds(["site", "age", "sex", "mean_fd"]), False
-    yield "age", cohort.with_confounds(["site", "sex", "mean_fd"]), True
-    yield "sex", swu4_session(0), False
-
-
-def swu4_session(at):
-    table = swu4().participants
-    session = np.unique(table["session"])[at]
-    return swu4()[(table["sex"].notna() & (table["session"] == session)).to_numpy()]
-
-
-def outcome(cohort, name):
-    values = cohort.participants[name].to_numpy()
-    return values if name == "age" else np.unique(values, return_inverse=True)[1]
+from reference.cohorts import abide
+from reference.sblr_studies import is_continuous, outcome, replications, stable, studies
+from reference.sicers_studies import real_noise
 
 
 def prediction(seed, repeats):
@@ -47,7 +24,8 @@ def prediction(seed, repeats):
     print(
         "outcome: cliques, clique_scores_, full model, ridge, one fit, mixed; cliques, those of 3+"
     )
-    for name, cohort, continuous in studies():
+    for study, name, cohort in studies():
+        continuous = is_continuous(name)
         y, rows, quiet = outcome(cohort, name), [], {"random_state": seed, "verbose": 0}
         metric, kind = (r2_score, KFold) if continuous else (roc_auc_score, StratifiedKFold)
         ridge = baselines.RidgeRegressor if continuous else baselines.RidgeClassifier
@@ -71,33 +49,20 @@ def prediction(seed, repeats):
                 assert all(each.sign for each in model.subnetworks_)
                 own = metric(y[test], summed), model.clique_scores_.mean()
                 rows.append([*own, *scores, len(sizes), (sizes > 2).sum()])
-        print(name, np.mean(rows, axis=0).round(3).tolist(), flush=True)
-
-
-def n_replicated(model, cohort, y):
-    """Count the cliques whose score follows ``y`` in the same direction at two-sided p < 0.05."""
-    design = np.column_stack([np.ones(len(y)), ConfoundEncoder.learn(cohort).encode(cohort)])
-    values = np.column_stack([y, model.transform(cohort)])
-    r = np.atleast_2d(np.corrcoef((values - design @ np.linalg.lstsq(design, values)[0]).T))[0, 1:]
-    df = len(y) - design.shape[1] - 1
-    return int((r * np.sqrt(df / (1 - r**2)) > stats.t.isf(0.025, df)).sum())
+        print(study, name, np.mean(rows, axis=0).round(3).tolist(), flush=True)
 
 
 def replication(seed, repeats):
-    """Find cliques in half of ABIDE's sites, or in one of SWU4's sessions; test in the other."""
-    for name, cohort, continuous in studies():
-        counts = []
-        for at in range(repeats):
-            halves = [swu4_session(0), swu4_session(1)]
-            if name != "sex":
-                splitter = GroupKFold(2, shuffle=True, random_state=seed + at)
-                rows = next(splitter.split(cohort.subjects, groups=cohort.participants["site"]))
-                halves = [cohort[own] for own in rows]
-            for first, second in halves, halves[::-1]:
-                model = stable(continuous, seed + at).fit(first, outcome(first, name))
-                replicated = n_replicated(model, second, outcome(second, name))
-                counts.append((replicated, len(model.subnetworks_)))
-        print(name, "replicated, found:", np.sum(counts, axis=0), counts, flush=True)
+    """Find cliques in each half of a study, and test them in the other."""
+    for study, name, cohort in studies():
+        table = replications(study, name, cohort, range(seed, seed + 4 * repeats))
+        n_empty = 8 * repeats - len(table.groupby(["seed", "half"]))
+        print(f"{study} {name}: {n_empty} of {8 * repeats} fits without a clique")
+        if table.empty:
+            continue
+        counts = table.assign(found=1).groupby("sign")[["found", "same_sign", "replicated"]].sum()
+        rates = table.groupby("seed")["replicated"].mean()
+        print(f"{counts}\nBy split, from {rates.min():.2f} to {rates.max():.2f}", flush=True)
 
 
 def noise(kind, seed):
@@ -116,7 +81,7 @@ def errors(seed, repeats):
     for kind in "independent", "paper", "ABIDE":
         for effect in "none", "uniform", "clique":
             rows = []
-            for at in range(seed, seed + 20 * repeats):
+            for at in range(seed, seed + 50 * repeats):
                 edges, n_regions = noise(kind, at)
                 y, change = np.arange(len(edges)) % 2, np.zeros(edges.shape[1])
                 if effect == "uniform":
@@ -137,8 +102,25 @@ def errors(seed, repeats):
             )
 
 
+def large_cliques(seed, repeats):
+    """How much comes back of a large clique with a weak effect on each edge, in real noise."""
+    for source, size in itertools.product(("cni", "abide"), (15, 25)):
+        rows, y, true = [], np.arange(300) % 2, edges_among(np.arange(size))
+        for at in range(seed, seed + 10 * repeats):
+            edges, _ = real_noise(source, np.random.default_rng(at), len(y), 90)
+            edges[:, true] += 0.3 * y[:, None]
+            found = stable(False, at).fit(Cohort(edges, regions=90), y).subnetworks_
+            inside = [((each.nodes < size).sum(), len(each.nodes)) for each in found]
+            regions = max((2 * hits / (size + n) for hits, n in inside), default=0)
+            chosen = to_edges(found.to_matrix()) != 0
+            dice = 2 * chosen[true].sum() / (chosen.sum() + len(true))
+            rows.append([regions, dice, sum(2 * hits < n for hits, n in inside)])
+        means = np.mean(rows, axis=0).round(2).tolist()
+        print(source, size, "Dice of regions and of edges, false cliques:", means, flush=True)
+
+
 def main():
-    sections = {each.__name__: each for each in (prediction, replication, errors)}
+    sections = {each.__name__: each for each in (prediction, replication, errors, large_cliques)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="|".join(sections))
     parser.add_argument("--seed", type=int, default=0)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nilearn_sblr import Cohort
+from nilearn_sblr.cohort.edges import to_edges
 
 
 def data_folder():
@@ -35,6 +36,15 @@ def cni_time_series():
     table = pd.read_csv(folder / "participants.tsv", sep="\t")
     with np.load(folder / "timeseries.npz") as stored:
         return [stored[subject].astype(float) for subject in table["participant_id"]], table
+
+
+@functools.cache
+def cni():
+    """The CNI challenge's children as Fisher z."""
+    series, table = cni_time_series()
+    correlations = to_edges(np.array([np.corrcoef(one.T) for one in series]))
+    edges = np.arctanh(np.clip(correlations, -0.999, 0.999)).astype(np.float32)
+    return Cohort(edges, regions=116, subjects=table["participant_id"], participants=table)
 
 
 @functools.cache

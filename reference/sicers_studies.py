@@ -18,12 +18,8 @@ MATCH = 0.5
 
 @functools.cache
 def _real_edges(source):
-    if source == "abide":
-        cohort = cohorts.abide()
-        return cohort.edges, cohort.n_regions, cohort.participants
-    series, table = cohorts.cni_time_series()
-    correlations = to_edges(np.array([np.corrcoef(one.T) for one in series]))
-    return np.arctanh(np.clip(correlations, -0.999, 0.999)).astype(np.float32), 116, table
+    cohort = cohorts.abide() if source == "abide" else cohorts.cni()
+    return cohort.edges, cohort.n_regions, cohort.participants
 
 
 def real_noise(source, rng, n_subjects=120, n_regions=90):

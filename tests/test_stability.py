@@ -152,7 +152,7 @@ def test_abide_gives_several_cliques_of_one_sign_that_predict(data_dir):
     model = stable(n_resamples=30).fit(cohort, "group")
     assert sum(len(each.nodes) > 2 for each in model.subnetworks_) >= 3
     assert all(each.sign for each in model.subnetworks_)
-    assert model.clique_scores_.mean() > 0.66 and model.ridge_scores_.mean() > 0.75
+    assert model.clique_scores_.mean() > 0.69 and model.ridge_scores_.mean() > 0.75
 
 
 def test_shuffled_labels_give_nothing_and_chance():

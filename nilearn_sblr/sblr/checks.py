@@ -10,8 +10,10 @@ from ..prediction.training import Found, Training
 # Folds test on each other's training subjects, which widens and skews a t statistic under the
 # null. On simulations, 3 keeps false findings under 5%, and 1.645 × √2 does not.
 LEAST_HELD_OUT_T = 3.0
-# Less will do here, as the whole-brain term leaves few cliques to test under a uniform shift.
-_LEAST_T_BEYOND_SHIFT = 2.0
+# Against a uniform shift, 2 let cliques through in nearly 5% of simulations, and 2.5 in about 1%.
+_LEAST_T_BEYOND_SHIFT = 2.5
+# A clique with a smaller t on its own is in the model only to cancel noise in the others.
+LEAST_OWN_T = 2.0
 
 
 def summed_edges(cliques: Sequence[Found], n_edges: int) -> np.ndarray:
@@ -33,10 +35,18 @@ def clique_scores(training: Training, cliques: Sequence[Found]) -> np.ndarray:
 
 def held_out_t(
     training: Training, tests: Sequence[np.ndarray], coefs: Iterable[np.ndarray]
-) -> float:
-    """Return the t statistic of each test set's cliques, given as summed edges, over all sets."""
+) -> list[float]:
+    """Return the t statistic of each test set's cliques, given as summed edges, over all sets.
+
+    Then follows its estimate without each set, for choices that this set is to test.
+    """
     held, scores = _held_out_scores(training, tests, coefs)
-    return float(held.t_values(scores[:1])[0])
+    sets = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
+    samples = (np.flatnonzero(sets != left_out) for left_out in range(-1, len(tests)))
+    return [
+        float(held[rows].t_values(scores[:1, rows])[0] * np.sqrt(len(sets) / len(rows)))
+        for rows in samples
+    ]
 
 
 def predict_new_subjects(

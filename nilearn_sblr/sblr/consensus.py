@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cohort.edges import edge_ends, edges_among, to_edges, to_matrix
+from ..cohort.edges import edge_ends, edges_among, to_matrix
 from ..prediction.training import Found
 
 # Among few regions, dense models select any edge often, and a clique would spread over them all.
@@ -65,12 +65,17 @@ def consensus_cliques(
             weights = to_matrix(coef[edges] / n_holders[edges])
             shares = frequencies[edges]
             found.append(Found(nodes, weights, float(shares.mean()), to_matrix(shares)))
-    return sorted(found, key=lambda each: -np.abs(each.weights).sum())
+    return found
+
+
+def direction(clique: Found, coherent: bool) -> int:
+    """Return the sign of a ``coherent`` clique's edges, and otherwise 0."""
+    return coherent * int(np.sign(clique.weights.sum()))
 
 
 def region_stability(clique: Found, selections: Sequence[Selection], coherent: bool) -> np.ndarray:
     """Return the share of resamples that join each of a clique's regions to another of them."""
-    edges, sign = edges_among(clique.nodes), coherent * int(np.sign(to_edges(clique.weights).sum()))
+    edges, sign = edges_among(clique.nodes), direction(clique, coherent)
     selected = np.array([np.isin(edges, each.with_sign(sign).edges) for each in selections])
     return to_matrix(selected).any(axis=2).mean(axis=0)
 

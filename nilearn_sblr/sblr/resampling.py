@@ -1,45 +1,19 @@
-"""Fit many subsamples, and score their average and their consensus on subjects that none saw."""
+"""Fit many subsamples, and score their average on subjects that none saw."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
-from scipy.stats import norm
 
 from ..prediction.model import PredictiveEstimator
 from ..prediction.ridge import RidgePaths
 from ..prediction.scores import Predictions, estimate, score
-from ..prediction.training import Fit, Found, Split, Training
-from .checks import LEAST_HELD_OUT_T, clique_scores, held_out_t, summed_edges
-from .consensus import Selection, average, consensus_cliques
+from ..prediction.training import Fit, Split, Training
+from .checks import summed_edges
+from .consensus import Selection, average
 
 Task = tuple[PredictiveEstimator, Split, int]
-
-
-class Level(NamedTuple):
-    """A rule for reporting: which model of each resample counts, and what a clique must reach.
-
-    ``core`` is a frequency for its best edge, and ``threshold`` one for each further region's
-    edges. At ``most`` so many cliques are reported.
-    """
-
-    model: int
-    core: float
-    threshold: float
-    most: int | None = None
-
-
-# A few strong cliques win the majority of the sparse models.
-MAJORITY = Level(model=0, core=0.5, threshold=0.5)
-# A weak, widespread effect is shared among interchangeable edges, so that hardly any wins a
-# majority; its cliques show in the dense models. These bounds were chosen on ABIDE's autism, where
-# stricter ones gave dozens of small cliques, which predicted less well and failed at other sites.
-WIDESPREAD = Level(model=-1, core=0.25, threshold=0.1)
-# By this many standard errors the second must predict better. On simulations with true cliques it
-# hardly ever does.
-_CLEARLY_BETTER = 1.25
 
 
 class ResampleFit(NamedTuple):
@@ -110,100 +84,6 @@ def _average(training: Training, models: list[ResampleFit]) -> Fit:
     )
 
 
-def stable_cliques(
-    training: Training,
-    resamples: list[list[ResampleFit]],
-    level: Level,
-    coherent: bool,
-    share: float = 1.0,
-) -> list[Found]:
-    """Return the resamples' consensus cliques that follow the outcome on their own.
-
-    The resamples share subjects, so the largest chance difference recurs in most of them. A
-    clique must therefore pass Bonferroni's bound for one edge, scaled to the same effect size if
-    ``training`` is only a ``share`` of the cohort.
-    """
-    selections = [models[level.model].cliques for models in resamples]
-    n_edges = len(training.scaler.mean)
-    cliques = consensus_cliques(selections, n_edges, level.core, level.threshold, coherent)
-    scores = clique_scores(training, cliques)
-    bound = norm.isf(0.025 / np.count_nonzero(training.scaler.usable)) * np.sqrt(share)
-    t = training.t_values(scores)
-    strongest = np.argsort(-t, kind="stable")[: level.most]
-    kept = np.sort(strongest[t[strongest] > bound])
-    factors = np.ones(len(kept))
-    if level.core < MAJORITY.core and len(kept) > 1:
-        factors = _rebalance(training, scores[kept])
-    return [
-        replace(cliques[at], weights=factor * cliques[at].weights)
-        for at, factor in zip(kept, factors, strict=True)
-        if factor > 0
-    ]
-
-
-def _rebalance(training: Training, scores: np.ndarray) -> np.ndarray:
-    """Return factors that let cliques make up for the edges that were left out around them."""
-    residuals = training.without_confounds(np.vstack([training.y, scores]))
-    outcome, *columns = residuals * np.sqrt(training.shares)
-    factors = nnls(np.transpose(columns), outcome)[0]
-    # The total keeps its shrinkage, which a regression on the same subjects would undo.
-    return factors * np.linalg.norm(np.sum(columns, axis=0)) / np.linalg.norm(factors @ columns)
-
-
-def choose_level(
-    training: Training, folds: list[Fold], coherent: bool
-) -> tuple[Level, list[np.ndarray], list[np.ndarray]]:
-    """Return the majority rule, unless the other's cliques predict clearly better.
-
-    Also returns each fold's cliques as summed edges, and their predictors for its test subjects.
-    """
-    tests = [fold.test for fold in folds]
-    widespread, n_found = _fold_cliques(training, folds, WIDESPREAD, coherent)
-    # Independent cliques add their squared t, so weak evidence can back only a few of them.
-    t = max(held_out_t(training, tests, widespread), 0.0)
-    most = max(1, int((t / LEAST_HELD_OUT_T) ** 2))
-    capped = WIDESPREAD._replace(most=most)
-    if n_found > most:
-        widespread, _ = _fold_cliques(training, folds, capped, coherent)
-    coefs = list(
-        zip(_fold_cliques(training, folds, MAJORITY, coherent)[0], widespread, strict=True)
-    )
-    predictors = []
-    for (test, seen, _), own in zip(folds, coefs, strict=True):
-        scores = np.array([training.edges.combine(2 * coef)[training.columns] for coef in own])
-        offsets = np.average((training.y - scores)[:, seen], 1, training.weights[seen])
-        predictors.append(list(scores[:, test] + offsets[:, None]))
-    unshrunk = _unshrunk(training, folds, predictors)
-    chosen, *by_fold = _choices(training, folds, unshrunk, _CLEARLY_BETTER)
-    return (
-        (MAJORITY, capped)[chosen],
-        [own[at] for own, at in zip(coefs, by_fold, strict=True)],
-        [own[at] for own, at in zip(predictors, by_fold, strict=True)],
-    )
-
-
-def _fold_cliques(
-    training: Training, folds: list[Fold], level: Level, coherent: bool
-) -> tuple[list[np.ndarray], int]:
-    """Return each fold's own cliques as summed edges, and the most that any fold has."""
-    found = []
-    for fold in folds:
-        seen = training[fold.seen]
-        seen.scaler = training.scaler  # the scale of the models
-        share = seen.effective_size / training.effective_size
-        found.append(stable_cliques(seen, fold.resamples, level, coherent, share))
-    return [summed_edges(each, len(training.scaler.mean)) for each in found], max(map(len, found))
-
-
-def _unshrunk(
-    training: Training, folds: list[Fold], predictors: list[list[np.ndarray]]
-) -> list[list[np.ndarray]]:
-    """Give each candidate its best scale, so that R², like AUC, does not judge its shrinkage."""
-    pooled, y = np.hstack(predictors), training.y[np.concatenate([fold.test for fold in folds])]
-    slopes = np.maximum(pooled @ y, 1e-12) / np.maximum((pooled**2).sum(axis=1), 1e-12)
-    return predictors if training.logistic else [list(slopes[:, None] * own) for own in predictors]
-
-
 def ridge_predictors(training: Training, folds: list[Fold]) -> list[np.ndarray]:
     """Return each fold's predictors by ridge regression on all edges."""
     paths = RidgePaths(training, [fold.seen for fold in folds])
@@ -214,11 +94,11 @@ def ridge_predictors(training: Training, folds: list[Fold]) -> list[np.ndarray]:
 def _choose(
     training: Training, folds: list[Fold], predictors: list[list[np.ndarray]], n_errors: float
 ) -> tuple[int, list[np.ndarray]]:
-    chosen, *by_fold = _choices(training, folds, predictors, n_errors)
+    chosen, *by_fold = choices(training, folds, predictors, n_errors)
     return chosen, [own[at] for own, at in zip(predictors, by_fold, strict=True)]
 
 
-def _choices(
+def choices(
     training: Training, folds: list[Fold], predictors: list[list[np.ndarray]], n_errors: float
 ) -> list[int]:
     """Pick the first candidate within ``n_errors`` standard errors of the best score.

@@ -17,7 +17,24 @@ from ..prediction.training import Fit, HeldOut, Split, Training
 from . import resampling
 from .checks import predict_new_subjects
 from .consensus import average, region_frequencies, region_stability
-from .resampling import MAJORITY, WIDESPREAD, Fold, mean_score
+from .resampling import Fold, mean_score
+from .rules import MAJORITY, WIDESPREAD, choose_cliques
+
+_WORDING = {
+    MAJORITY: (
+        f"Cliques were grown from edges that over {MAJORITY.core:.0%} of the chosen models "
+        "selected, by regions whose edges to the members had a mean frequency over "
+        f"{MAJORITY.threshold:.0%}."
+    ),
+    WIDESPREAD: (
+        f"Cliques were grown from edges that over {WIDESPREAD.core:.0%} of the least penalised "
+        "models selected, by regions whose edges to the members had a mean frequency over "
+        f"{WIDESPREAD.threshold:.0%} and over four times that of all edges (at most "
+        f"{WIDESPREAD.core:.0%}). Each clique was then refitted alone by an elastic net that kept "
+        "its edges' signs. At most (t / 1.645)² cliques of each direction were reported, with t "
+        "that of the direction's test scores."
+    ),
+}
 
 
 class StabilitySelection(Replicable, PredictiveEstimator):
@@ -46,10 +63,11 @@ class StabilitySelection(Replicable, PredictiveEstimator):
     Attributes
     ----------
     subnetworks_ : Subnetworks
-        The stable cliques, with their mean coefficients as weights. Each has the ``frequency`` of
-        its edges on average, and of each in ``edge_values``, and its regions' ``stability``.
+        The stable cliques. Their weights are the mean coefficients or, for a widespread effect,
+        refitted for each clique alone. Each has the ``frequency`` of its edges on average, and of
+        each in ``edge_values``, and its regions' ``stability``.
     threshold_ : float
-        The mean frequency that a region needed to join a clique: 0.5, or at least 0.1 for a
+        The mean frequency that a region needed to join a clique: 0.5, or at least 0.05 for a
         widespread effect, where the frequencies are those of the least penalised models.
     edge_probabilities_ : ndarray of shape (n_regions, n_regions)
     region_probabilities_ : ndarray of shape (n_regions,)
@@ -149,11 +167,10 @@ class StabilitySelection(Replicable, PredictiveEstimator):
     def _find_cliques(self, training: Training, folds: list[Fold], fit: Fit) -> list[np.ndarray]:
         """Put the stable cliques into ``fit``, and return each fold's predictors from its own."""
         coherent, whole_brain = self.estimator._extensions(training.cohort.n_regions)
-        level, coefs, predictors = resampling.choose_level(training, folds, coherent)
-        resamples = [models for fold in folds for models in fold.resamples]
-        selections = [models[level.model].cliques for models in resamples]
+        rule, cliques, coefs, predictors = choose_cliques(training, folds, coherent, whole_brain)
+        selections = [models[rule.model].cliques for fold in folds for models in fold.resamples]
         fit.attributes |= {
-            "threshold_": level.threshold,
+            "threshold_": rule.threshold,
             "edge_probabilities_": to_matrix(average(selections, len(fit.coef))[0]),
             "region_probabilities_": region_frequencies(selections, training.cohort.n_regions),
         }
@@ -168,40 +185,33 @@ class StabilitySelection(Replicable, PredictiveEstimator):
         else:
             fit.found = [
                 replace(each, stability=region_stability(each, selections, coherent))
-                for each in resampling.stable_cliques(training, resamples, level, coherent)
+                for each in cliques
             ]
-            if level.core < MAJORITY.core:
+            if rule == WIDESPREAD:
                 fit.remarks.append(
                     "The effect is spread over many interchangeable edges, so cliques were grown "
                     "from edges that a quarter of the resamples select, not a majority. They show "
-                    "where it is strongest; their outlines are uncertain, as the frequencies say."
+                    "where it is strongest; their outlines are uncertain, as the frequencies say. "
+                    "Each keeps only the edges that follow the outcome without the other cliques."
                 )
         return predictors
 
     def _describe(self, resampled: bool = False) -> tuple[str, list[str]]:
         text, cited = self.estimator._describe(resampled=True)
-        levels = [
-            each for each in (MAJORITY, WIDESPREAD) if each.threshold in np.ravel(self.threshold_)
-        ]
-        rules = " or, for other classes, ".join(
-            f"from edges that over {each.core:.0%} of the "
-            f"{'chosen' if each == MAJORITY else 'least penalised'} models selected, by regions "
-            f"whose edges to the members had a mean frequency over {each.threshold:.0%}"
-            + " (or four times that of all edges, up to 25%)" * (each == WIDESPREAD)
-            + ", and kept if their t statistic given the confounds exceeded the Bonferroni bound "
-            + "for one edge"
-            + " (at most (t / 3)² of them, with t that of their test scores)" * (each == WIDESPREAD)
-            for each in levels
-        )
+        used = [each for each in _WORDING if each.threshold in np.ravel(self.threshold_)]
+        rules = " For other classes: ".join(_WORDING[each] for each in used)
+        _, whole_brain = self.estimator._extensions(len(self.atlas_))
+        either = ", with or without the whole-brain mean" * whole_brain
         text += (
             f" This was repeated on {self.n_resamples} resamples (Meinshausen and Bühlmann, 2010), "
             "each of which set aside one of up to five test folds and split the other subjects "
-            f"into training and validation sets. Cliques were grown {rules}. This rule was chosen "
-            "from two by their test scores. The same steps within each fold's resamples "
-            "gave the cliques' test score, and no clique was reported unless those cliques "
-            "predicted the test subjects. The full model was the average of the resamples' "
-            "models, and ridge regression on all edges (Hoerl and Kennard, 1970) was scored on the "
-            "same folds."
+            f"into training and validation sets. {rules} This rule was chosen "
+            "from two by their test scores. Given the confounds, a clique needed t > 2, and t over "
+            f"the Bonferroni bound for one edge{either}. The same steps within each fold's "
+            "resamples gave the cliques' test score, and no clique was reported unless those "
+            "cliques predicted the test subjects. The full model was the average of the "
+            "resamples' models, and ridge regression on all edges (Hoerl and Kennard, 1970) was "
+            "scored on the same folds."
         )
         if self.n_perm:
             text += (

@@ -11,7 +11,7 @@ from .._utils.parallel import map_tasks
 from ..cohort.scaling import EdgeScaler
 from ..prediction.training import Fit, HeldOut, Split, Training
 from ..prediction.validation import ONE_SIDED_5_PERCENT, Validation, penalty_fractions
-from .checks import LEAST_HELD_OUT_T, clique_scores, predict_new_subjects
+from .checks import LEAST_HELD_OUT_T, LEAST_OWN_T, clique_scores, predict_new_subjects
 from .descent import Penalty
 from .folds import Path, extend_paths
 from .path import PATH_ROUNDS, Settings, finish, to_fit
@@ -26,8 +26,6 @@ _L0_LEVELS = np.array([0.125, 0.25, 0.5, 1.0, 2.0, 4.0])
 _RESAMPLE_L0_LEVELS = _L0_LEVELS[_L0_LEVELS <= 0.5]
 # A few subjects hold too little likelihood to pay for every region of even a perfect clique.
 _SUBJECTS_PER_L0 = 100
-# A clique with a smaller t on its own is in the model only to cancel noise in the others.
-_LEAST_OWN_T = 2.0
 # With fewer held-out subjects, the standard error that ends a path is itself too uncertain.
 _FEWEST_TO_STOP = 30
 
@@ -241,7 +239,7 @@ def _drop_contrary(solver: Solver) -> bool:
     """Clear the components that do not follow the outcome on their own; say if there were any."""
     training, used = solver.problem.training, np.flatnonzero(solver.weights)
     scores = clique_scores(training, to_fit(solver.model).found)
-    kept = training.t_values(scores) > _LEAST_OWN_T
+    kept = training.t_values(scores) > LEAST_OWN_T
     if kept.all():
         return False
     solver.components[used[~kept]] = solver.weights[used[~kept]] = 0

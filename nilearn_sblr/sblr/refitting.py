@@ -30,7 +30,13 @@ def refit_alone(training: Training, clique: Found) -> Found | None:
     outcome, columns = _adjusted(training, signs[:, None] * edges)
     l1 = training.effective_size**-0.5  # the standard error of a correlation
     _, path, _ = enet_path(
-        columns, outcome, l1_ratio=l1 / (l1 + _RIDGE), alphas=[l1 + _RIDGE], positive=True
+        np.asfortranarray(columns),
+        outcome,
+        l1_ratio=l1 / (l1 + _RIDGE),
+        alphas=[l1 + _RIDGE],
+        positive=True,
+        precompute=False,
+        check_input=False,  # the checks take longer than the fit
     )
     new = path[:, 0]
     if not new.any():

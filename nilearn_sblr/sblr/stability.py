@@ -14,8 +14,9 @@ from ..prediction.data import PredictionData
 from ..prediction.model import PredictiveEstimator
 from ..prediction.splits import make_resamples
 from ..prediction.training import Fit, HeldOut, Split, Training
+from ..prediction.validation import ONE_SIDED_5_PERCENT
 from . import resampling
-from .checks import predict_new_subjects
+from .checks import LEAST_OWN_T, predict_new_subjects
 from .consensus import average, region_frequencies, region_stability
 from .resampling import Fold, mean_score
 from .rules import MAJORITY, WIDESPREAD, choose_cliques
@@ -31,8 +32,8 @@ _WORDING = {
         "models selected, by regions whose edges to the members had a mean frequency over "
         f"{WIDESPREAD.threshold:.0%} and over four times that of all edges (at most "
         f"{WIDESPREAD.core:.0%}). Each clique was then refitted alone by an elastic net that kept "
-        "its edges' signs. At most (t / 1.645)² cliques of each direction were reported, with t "
-        "that of the direction's test scores."
+        f"its edges' signs. At most (t / {ONE_SIDED_5_PERCENT:.3f})² cliques of each direction "
+        "were reported, with t that of the direction's test scores."
     ),
 }
 
@@ -205,8 +206,8 @@ class StabilitySelection(Replicable, PredictiveEstimator):
         text += (
             f" This was repeated on {self.n_resamples} resamples (Meinshausen and Bühlmann, 2010), "
             "each of which set aside one of up to five test folds and split the other subjects "
-            f"into training and validation sets. {rules} This rule was chosen "
-            "from two by their test scores. Given the confounds, a clique needed t > 2, and t over "
+            f"into training and validation sets. {rules} This rule was chosen from two by their "
+            f"test scores. Given the confounds, a clique needed t > {LEAST_OWN_T:g}, and t over "
             f"the Bonferroni bound for one edge{either}. The same steps within each fold's "
             "resamples gave the cliques' test score, and no clique was reported unless those "
             "cliques predicted the test subjects. The full model was the average of the "

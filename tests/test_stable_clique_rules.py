@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from nilearn_sblr import Cohort, SBLRClassifierCV, StabilitySelection
+from nilearn_sblr import Cohort
 from nilearn_sblr.cohort.edges import count_edges, edges_among, to_edges, to_matrix
 from nilearn_sblr.prediction.data import PredictionData
 from nilearn_sblr.prediction.training import Found
 from nilearn_sblr.sblr.checks import held_out_t
 from nilearn_sblr.sblr.refitting import rebalance, refit_alone
-from reference.sblr_studies import replications, studies
+from reference.sblr_studies import replications, stable, studies
 
 
 def training_of(edges, n_regions, y, confounds=None):
@@ -18,10 +18,6 @@ def training_of(edges, n_regions, y, confounds=None):
 
 def clique(nodes, weights):
     return Found(np.array(nodes), to_matrix(weights), 0.5, to_matrix(np.abs(weights)))
-
-
-def stable(seed=0):
-    return StabilitySelection(SBLRClassifierCV(), random_state=seed, verbose=0)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -87,7 +83,7 @@ def test_a_large_weak_clique_under_noise_that_all_edges_share(seed):
     rng, y = np.random.default_rng(seed), np.arange(300) % 2
     edges = rng.normal(size=(300, count_edges(100))) + 0.6 * rng.normal(size=(300, 1))
     edges[:, edges_among(np.arange(20))] += 0.3 * y[:, None]
-    model = stable().fit(Cohort(edges, regions=100), y)
+    model = stable(continuous=False, seed=0).fit(Cohort(edges, regions=100), y)
     first = model.subnetworks_[0]
     assert len(np.setxor1d(first.nodes, np.arange(20))) <= 1
     # The models cancel the shared noise with edges of the other sign, which are no finding.
